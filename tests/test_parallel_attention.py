@@ -1,0 +1,67 @@
+from itertools import combinations
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from tiny_models import BASELINE, PAIRS, PRE_NORM, build
+
+
+def parallel(kind, *flags):
+    return build(BASELINE, f"--arch parallel_attention --parallel-encoder {kind}", *flags)
+
+
+@pytest.mark.parametrize("norm", ["", PRE_NORM])
+@pytest.mark.parametrize(
+    ("kind", "flags", "merge"),
+    [
+        ("apa", "", lambda outputs, _: sum(outputs)),
+        ("aapa", "", lambda outputs, _: sum(outputs)),
+        ("aapa", "--branch-merge mean --branch-depth 2", lambda outputs, _: sum(outputs) / 3),
+        (
+            "acpa",
+            "",
+            lambda outputs, w: (torch.cat(outputs, -1) @ w[0].weight.T + w[0].bias).relu(),
+        ),
+    ],
+)
+def test_encoder_computes_the_papers_formula(kind, flags, merge, norm):
+    tiny = parallel(kind, "--branches 3", flags, norm)
+    encoder, source = tiny.model.encoder, torch.tensor([[4, 5, 6, 2]])
+    embedded = encoder.forward_embedding(source)[0].transpose(0, 1)
+    outputs = []
+    for branch in encoder.layers[0].branches:
+        assert len(branch) == (2 if "depth" in flags else 1)
+        first = branch[0](embedded, None)
+        outputs.append(branch[1](first, None) if "depth" in flags else first)
+    expected = merge(outputs, encoder.layers[0].reducer)
+    if kind != "apa":
+        expected = encoder.layers[1](expected, None)
+    if norm:
+        expected = encoder.layer_norm(expected)
+    assert_close(encoder(source)["encoder_out"][0], expected)
+
+
+@pytest.mark.parametrize("kind", ["apa", "aapa", "acpa", "acpa --branch-reducer ffn"])
+def test_branches_start_different_and_all_learn(kind):
+    tiny = parallel(kind, "--branches 4")
+    for one, other in combinations(tiny.model.encoder.layers[0].branches, 2):
+        assert not torch.allclose(one[0].fc1.weight, other[0].fc1.weight, atol=0.01)
+    matrices = {name: g for name, g in tiny.gradients().items() if name.endswith("weight")}
+    assert sum(name.endswith("fc1.weight") and ".branches." in name for name in matrices) == 4
+    assert [name for name, gradient in matrices.items() if not gradient.any()] == []
+
+
+@pytest.mark.parametrize("kind", ["apa", "aapa", "acpa"])
+def test_padding_changes_no_loss(kind):
+    tiny = parallel(kind, "--branches 2")
+    alone = sum(tiny.log([pair])["loss"] for pair in PAIRS)
+    assert tiny.log(PAIRS)["loss"] == pytest.approx(alone, rel=1e-5)
+
+
+@pytest.mark.parametrize("norm", ["", PRE_NORM])
+def test_parameters_equal_those_of_six_stacked_layers(norm):
+    stack = build(BASELINE, "--encoder-layers 6", norm).parameters
+    assert parallel("aapa", "--branches 5", norm).parameters == stack
+    assert parallel("apa", "--branches 6", norm).parameters == stack
+    assert parallel("acpa", "--branches 5", norm).parameters == stack + 5 * 32 * 32 + 32

@@ -1,0 +1,62 @@
+"""FUNMT's reverse decoder (section 3.2): column j predicts t_j from the tokens after it.
+
+For the target `a b c`:
+
+    label            a          b        c       </s>
+    r_j has seen     b c </s>   c </s>   </s>    nothing
+
+Mirroring the attention mask would leave a padding row with no key to attend to, and its NaN would
+spread. So each sentence is mirrored within its own length, run through fairseq's ordinary causal
+decoder, and mirrored back.
+"""
+
+from typing import Any
+
+import torch
+from fairseq.data import Dictionary
+from fairseq.models.transformer import TransformerConfig, TransformerDecoderBase
+from torch import Tensor, nn
+
+
+def mirror(values: Tensor, real: Tensor) -> Tensor:
+    """Reverse each row of `values` (batch x time x ...), leaving its right padding in place."""
+    rows = torch.arange(real.size(0), device=real.device).unsqueeze(1)
+    columns = torch.arange(real.size(1), device=real.device)
+    last = real.sum(dim=1, keepdim=True) - 1
+    return values[rows, torch.where(real, last - columns, columns)]
+
+
+class MirroredPositions(nn.Module):
+    """Gives the tokens of a mirrored sentence the positions that they had before."""
+
+    def __init__(self, positions: nn.Module, padding_idx: int) -> None:
+        super().__init__()
+        self.positions = positions
+        self.padding_idx = padding_idx
+
+    def forward(self, tokens: Tensor, incremental_state: None = None) -> Tensor:
+        return mirror(self.positions(tokens), tokens.ne(self.padding_idx))
+
+
+class ReverseDecoder(TransformerDecoderBase):
+    embed_positions: nn.Module | None
+
+    def __init__(
+        self,
+        cfg: TransformerConfig,
+        dictionary: Dictionary,
+        embed_tokens: nn.Embedding,
+        output_projection: nn.Linear,
+    ) -> None:
+        super().__init__(cfg, dictionary, embed_tokens, output_projection=output_projection)
+        if cfg.reverse_positions == "left" and self.embed_positions is not None:
+            self.embed_positions = MirroredPositions(self.embed_positions, self.padding_idx)
+
+    def forward(self, target: Tensor, encoder_out: dict[str, Any]) -> tuple[Tensor, Tensor]:
+        """The last layer's output, before and after any final norm: batch x time x width."""
+        real = target.ne(self.padding_idx)
+        inputs = mirror(target, real).roll(1, dims=1)
+        inputs[:, 0] = self.dictionary.bos()
+        inputs = inputs.masked_fill(~real, self.padding_idx)
+        features, extra = self.extract_features(inputs, encoder_out)
+        return mirror(extra["inner_states"][-1].transpose(0, 1), real), mirror(features, real)
