@@ -1,0 +1,96 @@
+# The science, and nothing about the machine. docs/config.md lists every key.
+#
+# Rather than edit this file, lay your own over it: ./reproduce --configfile mine.yaml
+# An entry of yours replaces a built-in one of the same name, whole. `extends` inherits.
+# The built-in datasets are in configs/datasets.yaml.
+
+run: [demo] # the studies that are built when no target is named
+mirrors: [] # folders to search, by checksum, before anything is downloaded
+
+systems:
+  transformer: {}
+
+  # FUNMT as we read the paper (docs/methods.md): lambda_r 0.5, k half the decoder's depth, and
+  # MSE agreement from a seventh of the budget on.
+  funmt: {reverse_decoder: true}
+  funmt_kl: {extends: funmt, agreement: kl}
+  funmt_dropnet: {extends: funmt, dropnet_rate: 1.0}
+  # Controls that the paper lacks: a second decoder without agreement, and agreement that cannot
+  # pull the reverse decoder towards the forward one.
+  funmt_reverse_only: {extends: funmt, lambda_a: 0}
+  funmt_detached: {extends: funmt, agreement_gradient: forward_only}
+
+  # Parallel Attention. AAPA and ACPA have one more layer after their branches, so aapaN has the
+  # parameters of a stack of N + 1 layers.
+  apa6: {encoder: apa, branches: 6}
+  aapa2: {encoder: aapa, branches: 2}
+  aapa3: {encoder: aapa, branches: 3}
+  aapa4: {encoder: aapa, branches: 4}
+  aapa5: {encoder: aapa, branches: 5}
+  aapa7: {encoder: aapa, branches: 7}
+  acpa5: {encoder: acpa, branches: 5}
+
+  funmt_aapa5: {extends: funmt, encoder: aapa, branches: 5} # neither paper tried both at once
+
+recipes:
+  # Minutes on one core, for real BLEU on a corpus of Multi30k's size. With three encoder layers
+  # the baseline has as many parameters as aapa2.
+  cpu:
+    width: 128
+    ffn_width: 256
+    heads: 4
+    encoder_layers: 3
+    decoder_layers: 2
+    normalize_before: true # post-norm learns more slowly on so short a budget
+    dropout: 0.1
+    lr: 4.0e-3
+    schedule: linear
+    warmup_updates: 300
+    clip_norm: 1.0
+    tokens_per_update: 1024
+    max_updates: 3200
+    save_every: 100 # selection wants ten checkpoints, and this budget is only six epochs
+    selections: [overall, last, best, averaged] # the first is printed and drawn
+
+  # Just enough to learn the generated grammar.
+  demo:
+    extends: cpu
+    width: 64
+    ffn_width: 128
+    dropout: 0
+    lr: 6.0e-3
+    warmup_updates: 60
+    tokens_per_update: 512
+    max_updates: 400
+    save_every: 20
+    beam: 2
+    selections: [overall, last]
+
+  # A few seconds, to try a set-up or a new corpus. Its scores mean nothing.
+  smoke:
+    extends: demo
+    width: 32
+    ffn_width: 64
+    warmup_updates: 5
+    max_updates: 20
+    save_every: 10
+    beam: 1
+    selections: [last]
+
+studies:
+  demo:
+    description: Every stage and every analysis, in a few minutes and with no download.
+    datasets: [demo]
+    recipe: demo
+    systems: [transformer, funmt, aapa2]
+    baseline: transformer
+    seeds: [1, 2]
+    sweep: {system: funmt, setting: lambda_r, values: [0.2, 0.5, 0.8], seeds: [1]}
+
+  multi30k:
+    description: Small models on a small corpus, on the CPU. These are not the papers' settings.
+    datasets: [multi30k]
+    recipe: cpu
+    systems: [transformer, funmt, aapa2]
+    baseline: transformer
+    seeds: [1]

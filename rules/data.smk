@@ -1,0 +1,102 @@
+# Download or generate -> clean, tokenise and BPE -> binarise.
+
+
+rule download_file:
+    output:
+        file=paths.DOWNLOAD,
+    log:
+        "results/logs/download_file/{checksum}-{filename}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        flags=lambda w: flags(file=dag.download(w), mirrors=settings.mirrors),
+    message:
+        "Fetching {wildcards.filename}"
+    shell:
+        "python -m nmt_repro.call corpus.download.fetch {params.flags:q}"
+        " --output {output.file:q} &> {log:q}"
+
+
+rule generate_corpus:
+    output:
+        expand(
+            paths.GENERATED,
+            split=["train", "valid", "test"],
+            side=paths.SIDES,
+            allow_missing=True,
+        ),
+    log:
+        "results/logs/generate_corpus/{corpus}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        flags=lambda w, output: flags(generated=dag.generated(w), folder=Path(output[0]).parent),
+    shell:
+        "python -m nmt_repro.call corpus.grammar.generate {params.flags:q} &> {log:q}"
+
+
+rule prepare_subwords:
+    input:
+        ancient(lambda w: produced(dag.prepared(w).train, dag.prepared(w).valid)),
+    output:
+        folder=directory(paths.SUBWORDS),
+    log:
+        "results/logs/prepare_subwords/{prepared}.log",
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        dataset=lambda w: dag.prepared(w).name,
+        flags=lambda w: flags(
+            preparation=dag.prepared(w).preparation,
+            train=dag.prepared(w).train.files,
+            valid=dag.prepared(w).valid.files,
+        ),
+    message:
+        "Preparing {params.dataset}"
+    shell:
+        "python -m nmt_repro.call corpus.prepare.prepare {params.flags:q}"
+        " --folder {output.folder:q} &> {log:q}"
+
+
+rule binarize_subwords:
+    input:
+        subwords=paths.SUBWORDS,
+    output:
+        folder=directory(paths.BINARY),
+    log:
+        "results/logs/binarize_subwords/{prepared}.log",
+    conda:
+        "../envs/fairseq.yaml"
+    threads: ENGINE_THREADS
+    params:
+        dataset=lambda w: dag.prepared(w).name,
+    message:
+        "Binarising {params.dataset}"
+    shell:
+        "python -m nmt_repro.call engine.binarize.binarize --subwords {input.subwords:q}"
+        " --threads {threads} --folder {output.folder:q} &> {log:q}"
+
+
+rule check_dataset:
+    input:
+        subwords=lambda w: paths.SUBWORDS.format(prepared=dag.dataset(w).prepared),
+        texts=lambda w: produced(*dag.dataset(w).splits),
+        changed=lambda w: dag.if_changed(paths.DATA_STATS, w, dag.dataset(w).key),
+    output:
+        stats=paths.DATA_STATS,
+    log:
+        "results/logs/check_dataset/{dataset}.log",
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        flags=lambda w: flags(
+            key=dag.dataset(w).key,
+            preparation=dag.dataset(w).preparation,
+            train=dag.dataset(w).train.files,
+            sets={name: s.files for name, s in dag.dataset(w).corpus.sets.items()},
+        ),
+    shell:
+        "python -m nmt_repro.call corpus.stats.write_stats {params.flags:q}"
+        " --subwords {input.subwords:q} --output {output.stats:q} &> {log:q}"

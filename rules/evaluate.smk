@@ -1,0 +1,123 @@
+# Name each run's results -> per-sentence statistics -> one record for the study -> its scores.
+
+
+rule record_run:
+    input:
+        training=lambda w: paths.TRAINING.format(**dag.run(w).hashes),
+        selection=lambda w: paths.SELECTION.format(**dag.run(w).hashes),
+        changed=lambda w: dag.if_changed(paths.RUN_RECORD, w, dag.run(w).key),
+    output:
+        record=paths.RUN_RECORD,
+    log:
+        "results/logs/record_run/{dataset}/{recipe}/{system}/seed{seed}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        flags=lambda w: flags(
+            key=dag.run(w).key,
+            names=dag.run(w).names,
+            settings=dag.run(w).settings,
+            valid_set=dag.run(w).data.valid.identity,
+        ),
+    shell:
+        "python -m nmt_repro.call evaluation.runs.record_run {params.flags:q}"
+        " --training {input.training:q} --selection {input.selection:q}"
+        " --output {output.record:q} &> {log:q}"
+
+
+rule copy_translation:
+    input:
+        decoded=dag.decoded,
+        run=paths.RUN_RECORD,
+    output:
+        text=paths.TRANSLATION,
+    log:
+        "results/logs/copy_translation/{dataset}/{recipe}/{system}/seed{seed}/{selection}/{test_set}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    shell:
+        "cp {input.decoded:q}/{wildcards.selection}.txt {output.text:q} &> {log:q}"
+
+
+rule score_run:
+    input:
+        run=paths.RUN_RECORD,
+        translations=lambda w: expand(
+            paths.TRANSLATION,
+            **w,
+            selection=dag.run(w).search.selections,
+            test_set=dag.run(w).sets,
+        ),
+        texts=ancient(lambda w: produced(*dag.run(w).splits)),
+        code=paths.code("metrics", "evaluation/statistics"),
+    output:
+        record=paths.RUN_STATISTICS,
+    log:
+        "results/logs/score_run/{dataset}/{recipe}/{system}/seed{seed}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        flags=lambda w: flags(scoring=dag.run(w).data.scoring(dag.run(w).sets)),
+    shell:
+        "python -m nmt_repro.call evaluation.statistics.score_run {params.flags:q}"
+        " --run {input.run:q} --output {output.record:q} &> {log:q}"
+
+
+rule score_external:
+    input:
+        texts=ancient(lambda w: produced(*dag.external(w).splits)),
+        changed=lambda w: dag.if_changed(paths.EXTERNAL_STATISTICS, w, dag.external(w).key),
+        code=paths.code("metrics", "evaluation/statistics"),
+    output:
+        record=paths.EXTERNAL_STATISTICS,
+    log:
+        "results/logs/score_external/{dataset}/{system}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        flags=lambda w: flags(
+            key=dag.external(w).key,
+            scoring=dag.external(w).data.scoring(dag.external(w).translations),
+            translations={n: t.path for n, t in dag.external(w).translations.items()},
+        ),
+    shell:
+        "python -m nmt_repro.call evaluation.statistics.score_external {params.flags:q}"
+        " --system {wildcards.system} --output {output.record:q} &> {log:q}"
+
+
+rule collect_study:
+    input:
+        unpack(dag.study_members),
+        changed=lambda w: dag.if_changed(paths.STUDY_RECORD, w, dag.study_key(w)),
+    output:
+        record=paths.STUDY_RECORD,
+    log:
+        "results/logs/collect_study/{study}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        flags=lambda w: flags(key=dag.study_key(w), outline=dag.study(w), **dag.study_members(w)),
+    shell:
+        "python -m nmt_repro.call evaluation.collect.collect {params.flags:q}"
+        " --output {output.record:q} &> {log:q}"
+
+
+rule compare_systems:
+    input:
+        record=paths.STUDY_RECORD,
+        code=paths.code("metrics", "evaluation"),
+    output:
+        paths.SCORE_FILES,
+    log:
+        "results/logs/compare_systems/{study}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    shell:
+        "python -m nmt_repro.call evaluation.scores.write_scores"
+        " --record {input.record:q} &> {log:q}"

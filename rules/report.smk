@@ -1,0 +1,75 @@
+# Tables, figures and the report. They read nothing but a study's own folder.
+
+REPORTING_CODE = paths.code("labels", "reporting")
+REDRAWN = str(paths.CACHE / "redrawn" / "{study}")
+
+
+rule write_table:
+    input:
+        paths.SCORE_FILES,
+        record=paths.STUDY_RECORD,
+        code=REPORTING_CODE,
+    output:
+        multiext(paths.TABLE, *paths.TABLE_FORMATS),
+    log:
+        "results/logs/write_table/{study}/{name}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    shell:
+        "python -m nmt_repro.call reporting.tables.write_table"
+        " --record {input.record:q} --name {wildcards.name} &> {log:q}"
+
+
+rule draw_figure:
+    input:
+        paths.SCORE_FILES,
+        record=paths.STUDY_RECORD,
+        code=REPORTING_CODE,
+    output:
+        multiext(paths.FIGURE, *paths.FIGURE_FORMATS),
+    log:
+        "results/logs/draw_figure/{study}/{name}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    shell:
+        "python -m nmt_repro.call reporting.figures.draw_figure"
+        " --record {input.record:q} --name {wildcards.name} &> {log:q}"
+
+
+rule write_report:
+    input:
+        paths.SCORE_FILES,
+        figures=lambda w: expand(f"{paths.FIGURE}.png", **w, name=dag.study(w).figures),
+        record=paths.STUDY_RECORD,
+        code=REPORTING_CODE,
+    output:
+        paths.REPORT,
+    log:
+        "results/logs/write_report/{study}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    shell:
+        "python -m nmt_repro.call reporting.report.write_report"
+        " --record {input.record:q} &> {log:q}"
+
+
+# For `figures`. The record is no input here, or Snakemake would look behind it, and train.
+rule redraw_study:
+    output:
+        temp(touch(REDRAWN)),
+    log:
+        "results/logs/redraw_study/{study}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        record=lambda w: paths.STUDY_RECORD.format(**w),
+    message:
+        "Redrawing {wildcards.study}"
+    shell:
+        "exec &> {log:q};"
+        " python -m nmt_repro.call evaluation.scores.write_scores --record {params.record:q};"
+        " python -m nmt_repro.call reporting.report.redraw --record {params.record:q}"

@@ -1,0 +1,78 @@
+# Train -> choose the weights on validation data -> translate the test sets.
+#
+# These are the costly rules. None lists code among its inputs, and none reruns for a newer input.
+
+
+rule train_model:
+    input:
+        ancient(dag.training_inputs),
+    output:
+        record=paths.TRAINING,
+    log:
+        "results/logs/train_model/{fingerprint}.log",
+    conda:
+        "../envs/fairseq.yaml"
+    threads: ENGINE_THREADS
+    params:
+        run=lambda w: dag.model(w).label,
+        flags=lambda w: flags(
+            training=dag.model(w).training,
+            valid_set=dag.model(w).data.valid.identity,
+            subwords=paths.SUBWORDS.format(prepared=dag.model(w).data.prepared),
+            binary=paths.BINARY.format(prepared=dag.model(w).data.prepared),
+        ),
+    message:
+        "Training {params.run}"
+    shell:
+        "python -m nmt_repro.call engine.train.train {params.flags:q}"
+        " --output {output.record:q} &> {log:q}"
+
+
+rule select_weights:
+    input:
+        training=ancient(paths.TRAINING),
+        texts=ancient(lambda w: produced(dag.model(w).data.valid)),
+    output:
+        record=paths.SELECTION,
+        folder=directory(paths.DECODED_VALID),
+    log:
+        "results/logs/select_weights/{fingerprint}-{search}.log",
+    conda:
+        "../envs/fairseq.yaml"
+    threads: ENGINE_THREADS
+    params:
+        run=lambda w: dag.model(w).label,
+        flags=lambda w: flags(
+            search=dag.model(w).search,
+            metric=dag.model(w).data.settings.metrics[0],
+            valid=dag.model(w).data.valid.files,
+        ),
+    message:
+        "Selecting {params.run}"
+    shell:
+        "python -m nmt_repro.call engine.selection.select {params.flags:q}"
+        " --training {input.training:q} --output {output.record:q}"
+        " --folder {output.folder:q} &> {log:q}"
+
+
+rule decode_source:
+    input:
+        training=ancient(paths.TRAINING),
+        selection=ancient(paths.SELECTION),
+        text=ancient(lambda w: produced(dag.source(w))),
+    output:
+        folder=directory(paths.DECODED),
+    log:
+        "results/logs/decode_source/{fingerprint}-{search}-{source}.log",
+    conda:
+        "../envs/fairseq.yaml"
+    threads: ENGINE_THREADS
+    params:
+        run=lambda w: dag.model(w).label,
+        flags=lambda w: flags(search=dag.model(w).search, source=dag.source(w).files[0]),
+    message:
+        "Decoding with {params.run}"
+    shell:
+        "python -m nmt_repro.call engine.decode.decode {params.flags:q}"
+        " --training {input.training:q} --selection {input.selection:q}"
+        " --folder {output.folder:q} &> {log:q}"

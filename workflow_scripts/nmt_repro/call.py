@@ -1,0 +1,47 @@
+"""Calls a stage's function from a rule: `python -m nmt_repro.call MODULE.FUNCTION --NAME VALUE...`.
+
+A path or a string is given as it is, and everything else as JSON. This keeps the stages plain
+functions, and keeps Snakemake's own packages out of their environments.
+"""
+
+import argparse
+import importlib
+import sys
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+from nmt_repro.errors import UserError
+
+
+def flags(**values: Any) -> list[str]:
+    """The command-line arguments that `main` turns back into these values."""
+    arguments = []
+    for parameter, value in values.items():
+        text = str(value) if isinstance(value, Path | str) else to_json(value).decode()
+        arguments.append(f"{_flag(parameter)}={text}")
+    return arguments
+
+
+def _flag(parameter: str) -> str:
+    return "--" + parameter.replace("_", "-")
+
+
+def main(name: str, *arguments: str) -> None:
+    module, _, function_name = name.rpartition(".")
+    function = getattr(importlib.import_module(f"nmt_repro.{module}"), function_name)
+    parser = argparse.ArgumentParser(prog=name)
+    for parameter, kind in get_type_hints(function).items():
+        if parameter != "return":
+            read = kind if kind in (Path, str) else TypeAdapter(kind).validate_json
+            parser.add_argument(_flag(parameter), type=read, required=True)
+    try:
+        function(**vars(parser.parse_args(arguments)))
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,81 @@
+"""`./reproduce`: Snakemake with this workflow, local defaults, and a quiet console."""
+
+import io
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from contextlib import redirect_stderr
+from pathlib import Path
+
+from snakemake import cli as snakemake
+from snakemake.exceptions import print_exception
+
+from nmt_repro import paths
+from nmt_repro.config.loading import load_config
+from nmt_repro.dag import stopping_on_user_error, stored_studies
+from nmt_repro.errors import UserError, unknown
+from nmt_repro.summary import print_summary
+
+USAGE = """\
+usage: ./reproduce [TARGET...] [Snakemake options]
+
+  ./reproduce                          the studies under `run:`, which is the demo by default
+  ./reproduce multi30k                 one study
+  ./reproduce --configfile mine.yaml   with your config laid over config.yaml
+  ./reproduce figures                  redraw all tables, figures and reports; trains nothing
+  ./reproduce results/PATH             that file alone
+
+Useful options: -n (show the jobs, run none), -d FOLDER (working folder), --cores N.
+All of Snakemake's options work; --help-snakemake lists them."""
+
+# With one of these, Snakemake does something other than build its targets, and speaks for itself.
+_OTHER_MODES = (
+    *("dryrun", "touch", "unlock", "lint", "report", "dag", "rulegraph", "filegraph", "d3dag"),
+    *("summary", "detailed_summary", "list_rules", "list_target_rules", "list_changes"),
+    *("list_conda_envs", "list_untracked", "conda_create_envs_only", "conda_cleanup_envs"),
+    *("cleanup_metadata", "delete_all_output", "delete_temp_output", "print_compilation"),
+)
+
+
+def main(argv: list[str]) -> int:
+    if {"-h", "--help"} & set(argv):
+        print(USAGE)
+        return 0
+    argv = ["--help" if each == "--help-snakemake" else each for each in argv]
+    parser, args = _parse([f"--snakefile={paths.PROJECT / 'Snakefile'}", *argv])
+    with stopping_on_user_error():
+        # Before Snakemake reads the files, since it would not say where a fault is.
+        config = load_config(args.configfile or [], snakemake.parse_config(args.config))
+        for target in args.targets:
+            if target not in ("all", "figures", *config.studies) and "/" not in target:
+                raise UserError(unknown("target", target, ["figures", *config.studies]))
+
+    builds = not any(getattr(args, mode) for mode in _OTHER_MODES)
+    if args.cores is None and args.jobs is None and args.executor in (None, "local"):
+        args.cores = snakemake.available_cpu_count()
+    if builds and not (args.logger or args.verbose or args.printshellcmds):
+        args.logger = ["nmt-repro"]
+    try:
+        succeeded = snakemake.args_to_api(args, parser)
+    except Exception as error:
+        print_exception(error)
+        return 1
+    if succeeded and args.logger == ["nmt-repro"] and not (args.until or args.omit_from):
+        os.chdir(args.directory or Path())
+        for target in args.targets or ["all"]:
+            named = {"all": config.run, "figures": stored_studies()}
+            print_summary([target] if target in config.studies else named.get(target, []))
+    return 0 if succeeded else 1
+
+
+def _parse(argv: list[str]) -> tuple[ArgumentParser, Namespace]:
+    """Of what Snakemake prints here, only a last line about a wrong option is of any use."""
+    with redirect_stderr(io.StringIO()) as printed:
+        try:
+            return snakemake.parse_args(argv)
+        except SystemExit as stop:
+            sys.exit(printed.getvalue().strip().rpartition("\n")[2] if stop.code else 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

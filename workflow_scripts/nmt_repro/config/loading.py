@@ -1,0 +1,39 @@
+"""From config files to a checked Config."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from nmt_repro.config.layers import Layer, Stack
+from nmt_repro.config.schema import Config
+from nmt_repro.config.studies import ConfigFault, check_studies, with_sweep_systems
+from nmt_repro.paths import BUILT_IN_CONFIGS
+
+
+def load_config(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None = None) -> Config:
+    """The built-in config under the user's `files`, and `--config` values over all."""
+    layers = [Layer.read(Path(path)) for path in [*BUILT_IN_CONFIGS, *files]]
+    stack = Stack([*layers, Layer("--config", overrides or {})])
+    try:
+        config = Config.model_validate(stack.merged())
+        config = with_sweep_systems(config)
+        check_studies(config)
+    except ValidationError as error:
+        first = error.errors()[0]
+        keys = [*first["loc"], *first.get("ctx", {}).get("keys", ())]
+        raise stack.error([key for key in keys if key != "[key]"], _explain(first)) from None
+    except ConfigFault as fault:
+        raise stack.error(fault.keys, fault.message) from None
+    return config
+
+
+def _explain(error: Mapping[str, Any]) -> str:
+    if error["type"] == "config":
+        return error["msg"]
+    if error["type"] == "missing":
+        return "a value is missing."
+    if error["type"] in ("model_type", "dict_type"):
+        return f"expected settings, as `key: value`, not {error['input']!r}."
+    return f"{error['msg'].replace('Input should', 'should')}, not {error['input']!r}."

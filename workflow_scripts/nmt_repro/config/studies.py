@@ -1,0 +1,141 @@
+"""Checks that the datasets, recipe and systems that a study names exist and fit each other."""
+
+from collections.abc import Iterable, Mapping
+
+from pydantic import ValidationError
+
+from nmt_repro.config.schema import Config, Dataset, Recipe, Study, System
+from nmt_repro.errors import unknown
+
+RESERVED_TARGETS = (
+    *("all", "figures", "plan", "benchmark", "translate", "export", "init", "prune"),
+    *("funmt_paper", "parallel_attention_paper"),
+)
+
+
+class ConfigFault(Exception):
+    def __init__(self, keys: Iterable[str], message: str) -> None:
+        self.keys, self.message = list(keys), message
+
+
+def with_sweep_systems(config: Config) -> Config:
+    """Add a system for each value of each sweep."""
+    systems = dict(config.systems)
+    for study_name, study in config.studies.items():
+        if not (sweep := study.sweep):
+            continue
+        keys = ["studies", study_name, "sweep"]
+        _require([*keys, "system"], "system", [sweep.system], config.systems)
+        _require([*keys, "setting"], "setting", [sweep.setting], System.model_fields)
+        for name, value in sweep.systems.items():
+            if name in config.systems:
+                raise ConfigFault(keys, f"the sweep needs the name '{name}', which a system has.")
+            try:
+                systems[name] = config.systems[sweep.system].part(System, **{sweep.setting: value})
+            except ValidationError as error:
+                message = f"{sweep.setting} = {value}: {error.errors()[0]['msg']}"
+                raise ConfigFault([*keys, "values"], message) from None
+    return config.model_copy(update={"systems": systems})
+
+
+def check_studies(config: Config) -> None:
+    _require(["run"], "study", config.run, config.studies)
+    for name, study in config.studies.items():
+        keys = ["studies", name]
+        if name in RESERVED_TARGETS:
+            raise ConfigFault(keys, f"'{name}' is reserved. Give the study another name.")
+        _require([*keys, "datasets"], "dataset", study.datasets, config.datasets)
+        _require([*keys, "systems"], "system", study.systems, config.systems)
+        if study.baseline_system not in study.systems:
+            message = unknown("system", study.baseline_system, study.systems)
+            raise ConfigFault([*keys, "baseline"], f"among this study's systems, {message}")
+        for system in study.systems:
+            _check_translations(config, study, system)
+        if trained := trained_systems(config, study):
+            _check_trainings(config, study, trained, keys)
+        for kind, listed in (("tables", study.tables), ("figures", study.figures)):
+            for each in set(listed or ()) & impossible_analyses(config, study):
+                raise ConfigFault([*keys, kind], f"this study has nothing to show in '{each}'.")
+
+
+def trained_systems(config: Config, study: Study) -> list[str]:
+    names = [*study.systems, *(study.sweep.systems if study.sweep else ())]
+    return [name for name in dict.fromkeys(names) if not config.systems[name].translations]
+
+
+def impossible_analyses(config: Config, study: Study) -> set[str]:
+    """The tables and figures for which a study lacks the material."""
+    trained = [config.systems[name] for name in study.systems]
+    trained = [system for system in trained if not system.translations]
+    datasets = [config.datasets[name] for name in study.datasets]
+    possible = {
+        "significance": len(study.systems) > 1,
+        "by_length": any(d.generated or any(s.source for s in d.test.values()) for d in datasets),
+        "sweep": study.sweep,
+        "trainings": trained,
+        "learning_curves": trained,
+        "agreement": any(system.reverse_decoder for system in trained),
+    }
+    return {name for name, material in possible.items() if not material}
+
+
+def _require(keys: list[str], kind: str, names: Iterable[str], known: Mapping[str, object]) -> None:
+    for name in names:
+        if name not in known:
+            raise ConfigFault(keys, unknown(kind, name, known))
+
+
+def _check_translations(config: Config, study: Study, name: str) -> None:
+    """Finished translations are keyed `SET`, or `DATASET/SET` where that is ambiguous."""
+    translations = config.systems[name].translations
+    if not translations:
+        return
+    in_study = [(d, s) for d in study.datasets for s in config.datasets[d].test_sets]
+    anywhere = {f"{d}/{s}": None for d, each in config.datasets.items() for s in each.test_sets}
+    anywhere |= {key.partition("/")[2]: None for key in anywhere}
+    keys = ["systems", name, "translations"]
+    for key in translations:
+        _require([*keys, key], "test set", [key], anywhere)
+        owners = [dataset for dataset, test_set in in_study if test_set == key]
+        if len(owners) > 1:
+            message = f"{' and '.join(owners)} both have this set. Write {owners[0]}/{key}."
+            raise ConfigFault([*keys, key], message)
+    if not any(s in translations or f"{d}/{s}" in translations for d, s in in_study):
+        raise ConfigFault(keys, f"none of these is a test set of {' or '.join(study.datasets)}.")
+
+
+def _check_trainings(config: Config, study: Study, systems: list[str], keys: list[str]) -> None:
+    if study.recipe is None:
+        raise ConfigFault(keys, f"a `recipe` is needed to train {systems[0]}.")
+    _require([*keys, "recipe"], "recipe", [study.recipe], config.recipes)
+    recipe = config.recipes[study.recipe]
+    for name in study.datasets:
+        dataset = config.datasets[name]
+        if problem := _dataset_problem(dataset, recipe):
+            raise ConfigFault(["datasets", name], f"to train with {study.recipe}, {problem}.")
+    for name in systems:
+        if problem := _system_problem(config.systems[name], recipe):
+            raise ConfigFault([*keys, "systems"], f"{name} with {study.recipe}: {problem}.")
+
+
+def _dataset_problem(dataset: Dataset, recipe: Recipe) -> str | None:
+    if not dataset.generated:
+        if not dataset.train or not dataset.valid:
+            return "it needs `train` and `valid`"
+        if not all(each.source for each in [dataset.valid, *dataset.test.values()]):
+            return "`valid` and every test set need a `source`"
+    if dataset.max_length >= recipe.batch_tokens:
+        return f"max_length must be below the {recipe.batch_tokens} tokens of a batch"
+    if "tokenized_bleu" in dataset.metrics and dataset.tokenizer != "none":
+        return "tokenized_bleu needs text that is tokenised already, and `tokenizer: none`"
+    return None
+
+
+def _system_problem(system: System, recipe: Recipe) -> str | None:
+    if not system.reverse_decoder:
+        return None
+    if (system.k or 1) >= recipe.decoder_layers:
+        return f"k must be below the recipe's {recipe.decoder_layers} decoder layers"
+    if recipe.max_epochs == 1 and system.lambda_a and system.agreement_start_fraction:
+        return "agreement starts in epoch 2 at the earliest, so set the budget with max_updates"
+    return None

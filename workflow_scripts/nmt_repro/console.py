@@ -1,0 +1,133 @@
+"""What the user sees while the workflow runs. Snakemake's full log is in .snakemake/log/."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Column, Table
+
+from nmt_repro import paths
+from nmt_repro.errors import UserError
+from nmt_repro.records import Progress
+
+SECONDS_BETWEEN_LINES = 30  # where the output is a file or a pipe
+LOG_TAIL = 15
+# Snakemake's notices that are worth showing, by how they begin.
+_SHOWN = {
+    "Nothing to be done": "Everything is up to date.",
+    "Creating conda environment": "Setting up an environment (once per machine, a few minutes).",
+}
+_HIDDEN = (
+    # Remarks on a failure that has been shown already.
+    *("RuleException", "At least one job did not complete", "Exiting because a job"),
+    "strict channel priorities",  # the environments use one channel
+)
+
+
+@dataclass
+class Job:
+    label: str | None
+    progress_file: Path | None  # trainings alone have one
+    started: float
+
+    def progress(self) -> Progress | None:
+        try:
+            return Progress.load(self.progress_file) if self.progress_file else None
+        except UserError:
+            return None  # not written yet, or the training has just ended
+
+
+class Dashboard:
+    def __init__(self) -> None:
+        self.console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+        self.jobs: dict[int, Job] = {}
+        self.steps = ""
+        self.closed = threading.Event()
+        self.live: Live | None = None
+
+    def handle(self, record: Any) -> None:
+        event, message = str(getattr(record, "event", "")), record.getMessage()
+        if event == "run_info":
+            self.steps = f"0 of {record.stats['total']} steps done"
+            self._start()
+        elif event == "progress":
+            self.steps = f"{record.done} of {record.total} steps done"
+        elif event == "job_info":
+            progress_file = None
+            if record.rule_name == "train_model":
+                progress_file = Path(paths.MODEL.format(**record.wildcards), paths.PROGRESS)
+            self.jobs[record.jobid] = Job(record.rule_msg, progress_file, time.monotonic())
+        elif event == "job_finished":
+            if (job := self.jobs.pop(record.job_id, None)) and job.label:
+                self.console.print(f"{job.label}: done in {_clock(time.monotonic() - job.started)}")
+        elif event == "job_error":
+            if job := self.jobs.pop(record.jobid, None):  # Snakemake reports each failure twice
+                self._show_failure(job.label or record.rule_name, record.log)
+        elif record.levelno >= logging.WARNING:
+            if not any(phrase in message for phrase in _HIDDEN):
+                self.console.print(message, style="yellow")
+        else:
+            for beginning, wording in _SHOWN.items():
+                if message.startswith(beginning):
+                    self.console.print(wording)
+
+    def close(self) -> None:
+        self.closed.set()
+        if self.live:
+            self.live.stop()
+
+    def _start(self) -> None:
+        if not self.console.is_terminal:
+            threading.Thread(target=self._print_regularly, daemon=True).start()
+        elif not self.live:
+            self.live = Live(
+                console=self.console,
+                get_renderable=self._render,
+                refresh_per_second=1,
+                transient=True,
+            )
+            self.live.start()
+
+    def _running(self) -> Iterator[tuple[str, Progress | None]]:
+        return ((job.label, job.progress()) for job in list(self.jobs.values()) if job.label)
+
+    def _render(self) -> RenderableType:
+        table = Table.grid(Column(overflow="fold"), Column(), Column(), padding=(0, 2))
+        for label, progress in self._running():
+            if progress:
+                table.add_row(label, ProgressBar(1, progress.done, width=12), _describe(progress))
+            else:
+                table.add_row(label)
+        return Group(table, self.steps)
+
+    def _print_regularly(self) -> None:
+        while not self.closed.wait(SECONDS_BETWEEN_LINES):
+            for label, progress in self._running():
+                if progress:
+                    self.console.print(f"{label}: {_describe(progress)}")
+
+    def _show_failure(self, label: str, logs: list[str]) -> None:
+        self.console.print(f"{label}: failed", style="bold red")
+        for log in filter(Path.is_file, map(Path, logs)):
+            text = log.read_text(encoding="utf-8", errors="replace").strip()
+            # A UserError says all there is to say. Otherwise the end of the log is the best clue.
+            _, found, message = f"\n{text}".rpartition("\nError: ")
+            tail = "\n".join(text.splitlines()[-LOG_TAIL:])
+            self.console.print(f"Error: {message}" if found else f"{tail}\nThe whole log: {log}")
+
+
+def _describe(progress: Progress) -> str:
+    left = "" if progress.seconds_left is None else f", {_clock(progress.seconds_left)} left"
+    return f"{progress.done:.0%}{left}, loss {progress.nll_loss:.2f}"
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))

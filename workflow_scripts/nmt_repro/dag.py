@@ -1,0 +1,205 @@
+"""What the rules ask of the plan: the run behind a set of wildcards, and what a job depends on.
+
+Nothing here relies on Snakemake's stored metadata, which a copied folder lacks. Costly results are
+named by a hash of their settings and take their inputs as `ancient`, so they are made only when
+missing. Results under the user's names record a key, and `if_changed` reruns them when it is stale.
+"""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from nmt_repro import paths, preflight
+from nmt_repro.config.schema import VALID, File, Generated
+from nmt_repro.errors import UserError, unknown
+from nmt_repro.plan import Data, External, Plan, Run
+from nmt_repro.records import StudyOutline, View
+from nmt_repro.texts import Split, Text, digest, generated_key
+
+Wildcards = Any  # Snakemake's, which is not installed where this module is type-checked
+
+
+@contextmanager
+def stopping_on_user_error() -> Iterator[None]:
+    """Snakemake would wrap any other exception in a traceback."""
+    try:
+        yield
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+
+
+def produced(*splits: Split) -> list[str]:
+    """The files that a rule must first download or generate."""
+    return [str(text.path) for split in splits for text in split.texts if text.declared]
+
+
+def stored_studies() -> list[str]:
+    return sorted(path.parent.name for path in Path().glob(paths.STUDY_RECORD.format(study="*")))
+
+
+class Dag:
+    def __init__(self, plan: Plan, warn: Callable[[str], None]) -> None:
+        self.plan = plan
+        self._warn = warn
+        self._warned: set[str] = set()
+        self._checked: dict[str, Run] = {}
+        self._runs = {r.label: r for study in plan.config.studies for r in plan.runs(study)}
+
+    # From wildcards to the plan. Each checks the user's files on the way.
+
+    def run(self, wildcards: Wildcards) -> Run:
+        label = f"{wildcards.dataset}/{wildcards.recipe}/{wildcards.system}/seed{wildcards.seed}"
+        if label not in self._runs:
+            sys.exit(f"Error: among the runs of all studies, {unknown('run', label, self._runs)}")
+        return self._check(self._runs[label])
+
+    def model(self, wildcards: Wildcards) -> Run:
+        """Any run that leads to the hashes among the wildcards."""
+        wanted = {k: v for k, v in wildcards.items() if k != "source"}
+        return self._find(lambda run: wanted.items() <= run.hashes.items(), wanted)
+
+    def source(self, wildcards: Wildcards) -> Split:
+        """The source of a test set, alone."""
+
+        def sources(run: Run) -> dict[str, Text]:
+            texts = (split.source for split in run.data.corpus.sets.values())
+            return {text.identity: text for text in texts if text}
+
+        run = self._find(lambda run: wildcards.source in sources(run), wildcards.source)
+        return Split(sources(run)[wildcards.source], [])
+
+    def prepared(self, wildcards: Wildcards) -> Data:
+        wanted = wildcards.prepared
+        return self._find(lambda run: run.data.prepared == wanted, wanted).data
+
+    def dataset(self, wildcards: Wildcards) -> Data:
+        for run in self._runs.values():
+            if run.data.name == wildcards.dataset:
+                return self._check(run).data
+        sys.exit(f"Error: no study trains on a dataset called '{wildcards.dataset}'.")
+
+    def external(self, wildcards: Wildcards) -> External:
+        for study in self.plan.config.studies:
+            for external in self.plan.externals(study):
+                if external.names == dict(wildcards.items()):
+                    self._report(preflight.check_external(external))
+                    return external
+        sys.exit(f"Error: no study scores '{wildcards.system}' on '{wildcards.dataset}'.")
+
+    def study(self, wildcards: Wildcards) -> StudyOutline:
+        if wildcards.study not in self.plan.config.studies:
+            sys.exit(f"Error: {unknown('study', wildcards.study, self.plan.config.studies)}")
+        return self.plan.outline(wildcards.study)
+
+    def download(self, wildcards: Wildcards) -> File:
+        with stopping_on_user_error():
+            preflight.check_mirrors(self.plan.config.mirrors)
+        path = Path(paths.DOWNLOAD.format(**wildcards))
+        for file in self.plan.config.files():
+            if Text.of(file).path == path:
+                return file
+        sys.exit(f"Error: the config has no download that would be {path}.")
+
+    def generated(self, wildcards: Wildcards) -> Generated:
+        for dataset in self.plan.config.datasets.values():
+            if dataset.generated and generated_key(dataset.generated) == wildcards.corpus:
+                return dataset.generated
+        sys.exit(f"Error: the config has no generated corpus {wildcards.corpus}.")
+
+    # Inputs that take more than a line to work out.
+
+    def training_inputs(self, wildcards: Wildcards) -> list[str]:
+        """None for a finished model: to prepare its data again is no reason to train again."""
+        if Path(paths.TRAINING.format(**wildcards)).exists():
+            return []
+        data = self.model(wildcards).data
+        return [
+            paths.SUBWORDS.format(prepared=data.prepared),
+            paths.BINARY.format(prepared=data.prepared),
+            paths.DATA_STATS.format(dataset=data.name),  # its checks come before training time
+        ]
+
+    def decoded(self, wildcards: Wildcards) -> str:
+        """The folder that has a run's translations of one set."""
+        run = self.run(wildcards)
+        if wildcards.test_set not in run.sets or wildcards.selection not in run.search.selections:
+            sys.exit(
+                f"Error: {run.label} translates {', '.join(run.sets)} "
+                f"with the selections {', '.join(run.search.selections)}."
+            )
+        if wildcards.test_set == VALID:
+            return paths.DECODED_VALID.format(**run.hashes)
+        source = run.data.corpus.sets[wildcards.test_set].source
+        assert source
+        return paths.DECODED.format(**run.hashes, source=source.identity)
+
+    def study_members(self, wildcards: Wildcards) -> dict[str, list[str]]:
+        name = self.study(wildcards).name
+        runs, externals = list(self.plan.runs(name)), self.plan.externals(name)
+        return {
+            "statistics": [paths.RUN_STATISTICS.format(**run.names) for run in runs]
+            + [paths.EXTERNAL_STATISTICS.format(**external.names) for external in externals],
+            "data": sorted({paths.DATA_STATS.format(dataset=run.data.name) for run in runs}),
+        }
+
+    def study_key(self, wildcards: Wildcards) -> str:
+        """It covers the members' keys, since another study may have rebuilt their records."""
+        name = self.study(wildcards).name
+        with stopping_on_user_error():
+            keys = [self._check(self._runs[run.label]).key for run in self.plan.runs(name)]
+            keys += [external.key for external in self.plan.externals(name)]
+        return digest(self.study(wildcards), keys)
+
+    def study_targets(self, study: str) -> list[str]:
+        outline = self.plan.outline(study)
+        kinds = [
+            (paths.TABLE, outline.tables, paths.TABLE_FORMATS),
+            (paths.FIGURE, outline.figures, paths.FIGURE_FORMATS),
+        ]
+        return [path.format(study=study) for path in (*paths.SCORE_FILES, paths.REPORT)] + [
+            pattern.format(study=study, name=name) + suffix
+            for pattern, names, suffixes in kinds
+            for name in names
+            for suffix in suffixes
+        ]
+
+    def if_changed(self, pattern: str, wildcards: Wildcards, key: str) -> list[str]:
+        """An input newer than any result, if the stored record was made for other settings."""
+        record = Path(pattern.format(**wildcards))
+        with stopping_on_user_error():
+            return [self._just_now] if record.exists() and View.load(record).key != key else []
+
+    @cached_property
+    def _just_now(self) -> str:
+        marker = paths.CACHE / "settings-changed"
+        marker.parent.mkdir(parents=True, exist_ok=True)
+        # Snakemake ignores the time of a small file whose content it has seen before.
+        marker.write_text(str(time.time_ns()))
+        return str(marker)
+
+    def _find(self, matches: Callable[[Run], bool], wanted: object) -> Run:
+        # Usually a run that led here. On a cluster, though, a job starts from its wildcards alone.
+        for run in [*self._checked.values(), *self._runs.values()]:
+            try:
+                if matches(run):
+                    return self._check(run)
+            except UserError:
+                continue  # another study's corpus need not be on this machine
+        sys.exit(f"Error: no run of the config, with the files that are here, leads to {wanted}.")
+
+    def _check(self, run: Run) -> Run:
+        if run.label not in self._checked:
+            self._report(preflight.check_run(run))
+            self._checked[run.label] = run
+        return run
+
+    def _report(self, warnings: Iterable[str]) -> None:
+        with stopping_on_user_error():
+            for warning in warnings:
+                if warning not in self._warned:
+                    self._warned.add(warning)
+                    self._warn(warning)

@@ -1,0 +1,1 @@
+"""Training and decoding: the only stage that imports torch or fairseq."""

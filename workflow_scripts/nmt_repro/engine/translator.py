@@ -1,0 +1,81 @@
+"""Raw text in, final text out, with any mean of one model's checkpoints."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from fairseq import checkpoint_utils, tasks
+
+from nmt_repro import paths
+from nmt_repro.config.schema import Preparation, Search
+from nmt_repro.engine import checkpoints
+from nmt_repro.errors import UserError
+from nmt_repro.records import TrainingRecord
+from nmt_repro.segmentation import Subwords, Words, join_subwords
+
+BATCH_TOKENS = 2048
+
+
+class Translator:
+    """Builds the model once. Each call of `translate` loads the weights that it is given."""
+
+    def __init__(self, training: Path, search: Search) -> None:
+        folder = training.parent
+        self.checkpoints = checkpoints.saved_checkpoints(folder)
+        if not self.checkpoints:
+            raise UserError(f"{folder} has no checkpoints left to translate with.")
+        self.preparation = Preparation(**TrainingRecord.load(training).settings["preparation"])
+        self.source_words, self.target_words = Words.of_both_sides(self.preparation)
+        self.subwords = Subwords(folder / paths.VOCABULARY / paths.BPE_CODES)
+
+        cfg = checkpoint_utils.load_checkpoint_to_cpu(str(self.checkpoints[-1]))["cfg"]
+        cfg.task.data = str(folder / paths.VOCABULARY)
+        self.task = tasks.setup_task(cfg.task)
+        self.model = self.task.build_model(cfg.model)
+        self.model.prepare_for_inference_(cfg)  # FUNMT drops its reverse decoder here
+        options = Namespace(
+            beam=search.beam,
+            lenpen=search.length_penalty,
+            max_len_a=search.max_output_ratio,
+            max_len_b=search.max_output_extra,
+        )
+        self.generator = self.task.build_generator([self.model], options)
+
+    @property
+    def parameters(self) -> int:
+        return sum(parameter.numel() for parameter in self.model.parameters())
+
+    def translate(self, lines: Sequence[str], averaged: Sequence[Path]) -> list[str]:
+        """Line i of the result answers line i. An empty line gets an empty answer."""
+        weights = checkpoints.average_weights(averaged)
+        self.model.load_state_dict({name: weights[name] for name in self.model.state_dict()})
+
+        sources = [self.subwords.split(self.source_words.split(line)) for line in lines]
+        places = [place for place, pieces in enumerate(sources) if pieces]
+        answers = [""] * len(lines)
+        for place, pieces in zip(places, self._search([sources[p] for p in places]), strict=True):
+            answers[place] = self.target_words.join(join_subwords(pieces))
+        return answers
+
+    def _search(self, sources: list[list[str]]) -> list[list[str]]:
+        if not sources:
+            return []
+        source_dictionary, dictionary = self.task.source_dictionary, self.task.target_dictionary
+        encoded = [
+            source_dictionary.encode_line(" ".join(pieces), add_if_not_exist=False).long()
+            for pieces in sources
+        ]
+        dataset = self.task.build_dataset_for_inference(encoded, [len(each) for each in encoded])
+        dataset.shuffle = False
+        found = {}
+        # fairseq batches by length, so the answers come out of order.
+        for members in dataset.batch_by_size(dataset.ordered_indices(), max_tokens=BATCH_TOKENS):
+            batch = dataset.collater([dataset[member] for member in members])
+            with torch.inference_mode():
+                beams = self.generator.generate([self.model], batch)
+            for number, beam in zip(batch["id"].tolist(), beams, strict=True):
+                tokens = beam[0]["tokens"].tolist()
+                silent = (dictionary.bos(), dictionary.eos())
+                found[number] = [dictionary[token] for token in tokens if token not in silent]
+        return [found[number] for number in range(len(sources))]

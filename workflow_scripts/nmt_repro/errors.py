@@ -1,0 +1,16 @@
+"""Faults that the user can mend."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """Shown as its message alone, without a traceback."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """Say that `name` is unknown, and offer the nearest valid one."""
+    by_lower_case = {each.lower(): each for each in known}
+    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0)
+    hint = f" Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
+    return f"unknown {kind} '{name}'.{hint}"

@@ -1,0 +1,1 @@
+"""From translations to per-sentence statistics, and from those to scores."""

@@ -1,0 +1,118 @@
+"""Writes a study's scores.csv, significance.csv and by_length.csv from its record."""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nmt_repro.config.schema import POOLED, VALID
+from nmt_repro.evaluation.bootstrap import Comparison, Sample, compare
+from nmt_repro.evaluation.lengths import Bucket, by_length
+from nmt_repro.records import Scored, Statistics, StudyRecord
+
+
+class Place(NamedTuple):
+    dataset: str
+    recipe: str | None
+    system: str
+    seed: int | None
+    selection: str | None
+    test_set: str
+    metric: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    place: Place
+    scored: Scored
+    sample: Sample
+    lengths: list[int] | None
+
+
+def write_scores(record: Path) -> None:
+    study, folder = StudyRecord.load(record), record.parent
+    entries = [entry for each in study.statistics for entry in _entries(study, each)]
+    tested = [entry for entry in entries if entry.place.test_set != VALID]
+    _write(
+        folder / "scores.csv",
+        [*Place._fields, "score", "signature"],
+        ([*entry.place, entry.sample.score, entry.scored.signature] for entry in entries),
+    )
+    _write(
+        folder / "significance.csv",
+        [*Place._fields[:3], "baseline", *Place._fields[3:], *Comparison._fields],
+        _comparisons(tested, study.baseline),
+    )
+    _write(
+        folder / "by_length.csv",
+        [*Place._fields, *Bucket._fields],
+        (
+            [*entry.place, *bucket]
+            for entry in tested
+            if entry.lengths
+            for bucket in by_length(entry.place.metric, entry.scored.rows, entry.lengths)
+        ),
+    )
+
+
+def _entries(study: StudyRecord, statistics: Statistics) -> Iterator[Entry]:
+    run, lengths = statistics.run, dict(statistics.source_lengths)
+    test_sets = study.datasets[statistics.dataset].test_sets
+    if all(name in lengths for name in test_sets):
+        lengths[POOLED] = [length for name in test_sets for length in lengths[name]]
+    for scored in [*statistics.scored, *_pooled(statistics.scored, test_sets)]:
+        place = Place(
+            statistics.dataset,
+            run.recipe if run else None,
+            statistics.system,
+            run.seed if run else None,
+            scored.selection,
+            scored.test_set,
+            scored.metric,
+        )
+        yield Entry(place, scored, Sample(scored.metric, scored.rows), lengths.get(scored.test_set))
+
+
+def _pooled(scored: list[Scored], test_sets: list[str]) -> Iterator[Scored]:
+    """All test sets as one corpus, where there are several and the system translated them all."""
+    groups: dict[tuple[str | None, str], dict[str, Scored]] = defaultdict(dict)
+    for each in scored:
+        groups[each.selection, each.metric][each.test_set] = each
+    for by_set in groups.values():
+        if len(test_sets) > 1 and by_set.keys() >= set(test_sets):
+            parts = [by_set[name] for name in test_sets]
+            signature = parts[0].signature
+            if any(part.signature != signature for part in parts):
+                signature = re.sub(r"nrefs:\w+", "nrefs:var", signature)
+            rows = [row for part in parts for row in part.rows]
+            changes = {"test_set": POOLED, "signature": signature, "rows": rows}
+            yield parts[0].model_copy(update=changes)
+
+
+def _comparisons(entries: list[Entry], baseline: str) -> Iterator[list[Any]]:
+    """Trained systems meet at equal seed and selection. Finished translations meet every run."""
+    baselines = defaultdict(list)
+    for entry in entries:
+        if entry.place.system == baseline:
+            baselines[entry.place.dataset, entry.place.test_set, entry.place.metric].append(entry)
+    for entry in entries:
+        place = entry.place
+        if place.system == baseline:
+            continue
+        for other in baselines[place.dataset, place.test_set, place.metric]:
+            both_trained = place.recipe and other.place.recipe
+            if both_trained and place != other.place._replace(system=place.system):
+                continue
+            named = place if place.recipe else other.place._replace(system=place.system)
+            yield [*named[:3], baseline, *named[3:], *compare(entry.sample, other.sample)]
+
+
+def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        for row in rows:
+            writer.writerow(round(v, 6) if isinstance(v, float) else v for v in row)

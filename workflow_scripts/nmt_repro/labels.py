@@ -1,0 +1,18 @@
+"""How scores and settings are worded, on the console and in reports alike."""
+
+import math
+
+METRICS = {"bleu": "BLEU", "chrf": "chrF", "tokenized_bleu": "tokenised BLEU"}
+SELECTIONS = {
+    "last": "last checkpoint",
+    "best": "best single checkpoint",
+    "averaged": "better checkpoint average",
+    "overall": "best checkpoint or average",
+}
+MISSING = "\N{EN DASH}"
+
+
+def mean_and_sd(mean: float | None, sd: float | None) -> str:
+    if mean is None or math.isnan(mean):
+        return MISSING
+    return f"{mean:.2f}" if sd is None or math.isnan(sd) else f"{mean:.2f} ± {sd:.2f}"

@@ -1,0 +1,53 @@
+"""Where things are. Result paths are Snakemake patterns, relative to the working folder."""
+
+from pathlib import Path
+
+SCRIPTS = Path(__file__).resolve().parent.parent
+PROJECT = SCRIPTS.parent
+BUILT_IN_CONFIGS = [PROJECT / "configs" / "datasets.yaml", PROJECT / "config.yaml"]
+CACHE = Path(".snakemake/nmt-repro")
+
+# Named by a hash of all that determines them. Once made, they are never out of date.
+DOWNLOAD = "results/downloads/{checksum}/{filename}"
+GENERATED = "results/generated/{corpus}/{split}.{side}"
+PREPARED = "results/prepared/{prepared}"
+SUBWORDS = PREPARED + "/subwords"
+BINARY = PREPARED + "/binary"
+MODEL = "results/models/{fingerprint}"
+TRAINING = MODEL + "/training.json"
+SELECTION = MODEL + "/decoded/{search}/selection.json"
+DECODED_VALID = MODEL + "/decoded/{search}/valid"
+DECODED = MODEL + "/decoded/{search}/{source}"
+
+# Named by the user. Each is rebuilt when its name comes to mean other settings.
+DATA_STATS = "results/data/{dataset}/stats.json"
+RUN = "results/runs/{dataset}/{recipe}/{system}/seed{seed}"
+RUN_RECORD = RUN + "/run.json"
+TRANSLATION = RUN + "/translations/{selection}/{test_set}.txt"
+RUN_STATISTICS = RUN + "/statistics.json.gz"
+EXTERNAL_STATISTICS = "results/external/{dataset}/{system}/statistics.json.gz"
+STUDY = "results/studies/{study}"
+STUDY_RECORD = STUDY + "/study.json.gz"
+SCORES = STUDY + "/scores.csv"
+SCORE_FILES = [SCORES, STUDY + "/significance.csv", STUDY + "/by_length.csv"]
+TABLE = STUDY + "/tables/{name}"
+FIGURE = STUDY + "/figures/{name}"
+REPORT = STUDY + "/report.html"
+TABLE_FORMATS = (".csv", ".md", ".tex")
+FIGURE_FORMATS = (".pdf", ".png", ".csv")
+
+# Inside the folders above.
+BPE_CODES = "bpe.codes"
+PREPARATION_RECORD = "preparation.json"
+VOCABULARY = "vocabulary"
+TRAINING_LOG = "train.log"
+PROGRESS = "progress.json"
+SIDES = ("src", "tgt")
+
+
+def code(*modules: str) -> list[str]:
+    """The source files of modules or packages. Cheap rules list them, and rerun on an edit."""
+    package = SCRIPTS / "nmt_repro"
+    files = [file for name in modules for file in package.glob(f"{name}.py")]
+    files += [file for name in modules for file in package.glob(f"{name}/*.*") if file.is_file()]
+    return sorted(map(str, files))

@@ -1,0 +1,236 @@
+"""From a config to the runs of its studies.
+
+A dataset's files are read only once one of its runs is asked for its identity, so a study does not
+need the corpora of the others.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, get_args
+
+from nmt_repro.config.schema import (
+    VALID,
+    Config,
+    Dataset,
+    FigureName,
+    Preparation,
+    Search,
+    TableName,
+)
+from nmt_repro.config.studies import impossible_analyses, trained_systems
+from nmt_repro.records import DatasetSummary, Scoring, StudyOutline, SweepSummary
+from nmt_repro.texts import Corpus, Split, Text, digest
+from nmt_repro.training import Training
+
+UNSPACED_LANGUAGES = ("zh", "ja", "th", "km", "lo", "my")
+
+
+@dataclass(frozen=True)
+class Data:
+    """A dataset, with its files."""
+
+    name: str
+    settings: Dataset
+    corpus: Corpus
+
+    @property
+    def train(self) -> Split:
+        assert self.corpus.train  # the config was checked
+        return self.corpus.train
+
+    @property
+    def preparation(self) -> Preparation:
+        return self.settings.part(Preparation)
+
+    @cached_property
+    def prepared(self) -> str:
+        return digest(self.preparation, self.train.identity, self.valid.identity)
+
+    @property
+    def key(self) -> str:
+        return digest(self.prepared, {n: each.identity for n, each in self.corpus.sets.items()})
+
+    @property
+    def summary(self) -> DatasetSummary:
+        settings = self.settings
+        unspaced = settings.languages[0] in UNSPACED_LANGUAGES
+        return DatasetSummary(
+            description=settings.description,
+            languages=settings.languages,
+            generated=settings.generated is not None,
+            test_sets=settings.test_sets,
+            metrics=list(settings.metrics),
+            length_unit="characters" if unspaced else "words",
+        )
+
+    @property
+    def valid(self) -> Split:
+        return self.corpus.sets[VALID]
+
+    @property
+    def splits(self) -> list[Split]:
+        return [self.train, *self.corpus.sets.values()]
+
+    def scoring(self, sets: Iterable[str]) -> Scoring:
+        splits = {name: self.corpus.sets[name] for name in sets}
+        return Scoring(
+            dataset=self.name,
+            language=self.settings.languages[1],
+            length_unit=self.summary.length_unit,
+            metrics=list(self.settings.metrics),
+            sources={name: split.source.path for name, split in splits.items() if split.source},
+            references={name: [t.path for t in split.targets] for name, split in splits.items()},
+        )
+
+    def scoring_key(self, sets: list[str]) -> str:
+        identities = {name: self.corpus.sets[name].identity for name in sets}
+        return digest(identities, self.settings.metrics, self.settings.languages)
+
+
+@dataclass(frozen=True)
+class Run:
+    """One system, trained on one dataset with one recipe and seed."""
+
+    config: Config
+    data: Data
+    recipe: str
+    system: str
+    seed: int
+    sets: list[str]  # those that it translates
+
+    @property
+    def names(self) -> dict[str, Any]:
+        """The wildcards of its paths."""
+        return dict(dataset=self.data.name, recipe=self.recipe, system=self.system, seed=self.seed)
+
+    @property
+    def label(self) -> str:
+        return f"{self.data.name}/{self.recipe}/{self.system}/seed{self.seed}"
+
+    @cached_property
+    def training(self) -> Training:
+        return Training.resolve(
+            self.data.train.identity,
+            self.data.preparation,
+            self.config.recipes[self.recipe],
+            self.config.systems[self.system],
+            self.seed,
+        )
+
+    @cached_property
+    def search(self) -> Search:
+        return self.config.recipes[self.recipe].part(Search)
+
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        """The wildcards of the paths that hold its model and what was decoded with it."""
+        search = self.search.part(Search, selections=sorted(self.search.selections))
+        valid, metric = self.data.valid, self.data.settings.metrics[0]
+        return {
+            "fingerprint": self.training.fingerprint,
+            "search": digest(search, valid.identity, metric),
+        }
+
+    @property
+    def splits(self) -> list[Split]:
+        return [self.data.corpus.sets[name] for name in self.sets]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.training.model_dump(mode="json") | {
+            "search": self.search.model_dump(mode="json")
+        }
+
+    @property
+    def key(self) -> str:
+        return digest(self.hashes, self.data.scoring_key(self.sets))
+
+
+@dataclass(frozen=True)
+class External:
+    """Finished translations of some of one dataset's test sets."""
+
+    data: Data
+    system: str
+    translations: dict[str, Text]
+
+    @property
+    def names(self) -> dict[str, Any]:
+        return dict(dataset=self.data.name, system=self.system)
+
+    @property
+    def splits(self) -> list[Split]:
+        sets = [self.data.corpus.sets[name] for name in self.translations]
+        return [*sets, Split(None, list(self.translations.values()))]
+
+    @property
+    def key(self) -> str:
+        identities = {name: text.identity for name, text in self.translations.items()}
+        return digest(identities, self.data.scoring_key(list(self.translations)))
+
+
+class Plan:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.data = {n: Data(n, each, Corpus.of(each)) for n, each in config.datasets.items()}
+        self._swept = {n for s in config.studies.values() if s.sweep for n in s.sweep.systems}
+
+    def runs(self, study_name: str) -> Iterator[Run]:
+        study = self.config.studies[study_name]
+        for dataset in study.datasets:
+            for system in trained_systems(self.config, study):
+                assert study.recipe
+                sweep_seeds = study.sweep and system not in study.systems and study.sweep.seeds
+                for seed in sweep_seeds or study.seeds:
+                    yield self._run(dataset, study.recipe, system, seed)
+
+    def _run(self, dataset: str, recipe: str, system: str, seed: int) -> Run:
+        data = self.data[dataset]
+        # A sweep is tuning, so it never sees a test set.
+        sets = [VALID] if system in self._swept else list(data.corpus.sets)
+        return Run(self.config, data, recipe, system, seed, sets)
+
+    def externals(self, study_name: str) -> Iterator[External]:
+        study = self.config.studies[study_name]
+        for dataset in study.datasets:
+            for system in study.systems:
+                if (external := self.external(dataset, system)).translations:
+                    yield external
+
+    def external(self, dataset: str, system: str) -> External:
+        data, files = self.data[dataset], self.config.systems[system].translations or {}
+        found = {s: files.get(f"{dataset}/{s}", files.get(s)) for s in data.settings.test_sets}
+        return External(data, system, {s: Text.of(file) for s, file in found.items() if file})
+
+    def outline(self, study_name: str) -> StudyOutline:
+        study = self.config.studies[study_name]
+        recipe = study.recipe if trained_systems(self.config, study) else None
+        impossible = impossible_analyses(self.config, study)
+
+        sweep = None
+        if study.sweep:
+            sweep = SweepSummary(
+                system=study.sweep.system,
+                setting=study.sweep.setting,
+                systems=study.sweep.systems,
+                seeds=study.sweep.seeds or study.seeds,
+            )
+
+        def analyses(listed: list[Any] | None, known: Any) -> list[str]:
+            names = get_args(known) if listed is None else dict.fromkeys(listed)
+            return [name for name in names if name not in impossible]
+
+        return StudyOutline(
+            name=study_name,
+            description=study.description,
+            datasets={name: self.data[name].summary for name in study.datasets},
+            recipe=recipe,
+            selections=list(self.config.recipes[recipe].selections) if recipe else [],
+            systems=study.systems,
+            baseline=study.baseline_system,
+            seeds=study.seeds if recipe else [],
+            sweep=sweep,
+            tables=analyses(study.tables, TableName),
+            figures=analyses(study.figures, FigureName),
+        )

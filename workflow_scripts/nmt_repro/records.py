@@ -1,0 +1,216 @@
+"""What the stages store for each other and for later releases. docs/results.md describes them.
+
+Settings are stored as plain mappings, so that a record opens whatever becomes of the config schema.
+"""
+
+import gzip
+import os
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from nmt_repro.errors import UserError
+
+FORMAT_VERSION = 1
+R = TypeVar("R", bound="Record")
+
+
+class Record(BaseModel):
+    format_version: int = FORMAT_VERSION
+
+    def save(self, path: Path) -> None:
+        """Write all or nothing. A name that ends in .gz is compressed."""
+        if path.suffix == ".gz":
+            content = gzip.compress(self.model_dump_json().encode(), compresslevel=6, mtime=0)
+        else:
+            content = self.model_dump_json(indent=1).encode() + b"\n"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f"{path.name}.{os.getpid()}.tmp")
+        partial.write_bytes(content)
+        partial.replace(path)
+
+    @classmethod
+    def load(cls: type[R], path: Path) -> R:
+        try:
+            content = path.read_bytes()
+            content = gzip.decompress(content) if path.suffix == ".gz" else content
+            if Record.model_validate_json(content).format_version > FORMAT_VERSION:
+                raise UserError(f"{path} was written by a newer release of nmt-repro.")
+            return cls.model_validate_json(content)
+        except (OSError, EOFError, ValidationError) as error:
+            cause = str(error).partition("\n")[0]
+            raise UserError(f"{path} cannot be read as a record: {cause}") from None
+
+
+class View(Record):
+    """A record under a name that the user chose. `key` tells which settings the name stood for."""
+
+    key: str
+
+
+class PreparationRecord(Record):
+    digest: str  # of the training subwords and the BPE codes
+    pairs: dict[str, int]  # training pairs as read, and those left after each filter, in order
+    vocabulary: dict[str, int]  # subword types
+
+
+class EvaluationSetStats(BaseModel):
+    sentences: int
+    references: int
+    sources_in_train: int
+    pairs_in_train: int
+
+
+class DataStats(View):
+    pairs: dict[str, int]
+    vocabulary: dict[str, int]
+    sets: dict[str, EvaluationSetStats]
+
+
+class Progress(Record):
+    """Rewritten while a training runs, for the console."""
+
+    done: float  # 0 to 1
+    seconds_left: float | None
+    nll_loss: float
+
+
+class Attempt(BaseModel):
+    """One start of a training."""
+
+    started: str
+    data_digest: str
+    valid_set: str
+    device: str
+    threads: int
+    versions: dict[str, str]
+
+
+class Attempts(Record):
+    attempts: list[Attempt] = []
+
+
+class CurvePoint(BaseModel):
+    split: str  # train or valid
+    update: int
+    epoch: int
+    values: dict[str, float]
+
+
+class TrainingFacts(BaseModel):
+    fingerprint: str
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    device: str
+    threads: int
+    started: str
+    finished: str
+    training_seconds: float
+    restarts: int
+    updates: int
+    epochs: int
+    parameters: int
+
+
+class TrainingRecord(TrainingFacts, Record):
+    valid_sets: list[str]  # on which the curve's validation loss was measured
+    curve: list[CurvePoint]
+
+
+class Candidate(BaseModel):
+    """A checkpoint, or the mean of several, with its validation score."""
+
+    checkpoints: list[str]
+    updates: list[int]
+    score: float
+
+
+class SelectionFacts(BaseModel):
+    signature: str
+    decoding_parameters: int
+    candidates: list[Candidate]
+    chosen: dict[str, Candidate]  # by selection
+    notes: list[str]
+
+
+class SelectionRecord(SelectionFacts, Record):
+    pass
+
+
+class RunRecord(TrainingFacts, View):
+    dataset: str
+    recipe: str
+    system: str
+    seed: int
+    selection: SelectionFacts
+    curve: list[CurvePoint]
+
+
+class Scoring(BaseModel):
+    """What translations are scored against, and how."""
+
+    dataset: str
+    language: str
+    length_unit: str
+    metrics: list[str]
+    sources: dict[str, Path]  # by set, for those that have a source
+    references: dict[str, list[Path]]
+
+
+class Scored(BaseModel):
+    """One translation of one set under one metric."""
+
+    selection: str | None
+    test_set: str
+    metric: str
+    signature: str
+    rows: list[list[int]]  # SacreBLEU's sufficient statistics, a row for each sentence
+
+
+class Statistics(View):
+    """All that is needed to score one run, or one set of finished translations. It has no text."""
+
+    dataset: str
+    system: str
+    run: RunRecord | None
+    source_lengths: dict[str, list[int]]  # by set, for those that have a source
+    scored: list[Scored]
+    notes: list[str]
+
+
+class DatasetSummary(BaseModel):
+    description: str
+    languages: tuple[str, str]
+    generated: bool
+    test_sets: list[str]
+    metrics: list[str]  # the first chooses checkpoints and is drawn in figures
+    length_unit: str
+
+
+class SweepSummary(BaseModel):
+    system: str
+    setting: str
+    systems: dict[str, float]  # the value of the setting in each
+    seeds: list[int]
+
+
+class StudyOutline(BaseModel):
+    name: str
+    description: str
+    datasets: dict[str, DatasetSummary]
+    recipe: str | None
+    selections: list[str]  # the first is drawn in figures
+    systems: list[str]
+    baseline: str
+    seeds: list[int]
+    sweep: SweepSummary | None
+    tables: list[str]
+    figures: list[str]
+
+
+class StudyRecord(StudyOutline, View):
+    """Everything from which a study's scores, tables and figures are computed."""
+
+    data: dict[str, DataStats]
+    statistics: list[Statistics]

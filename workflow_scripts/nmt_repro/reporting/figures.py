@@ -1,0 +1,204 @@
+"""A study's figures. Each function draws one, and returns the data that it drew."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from nmt_repro.errors import UserError, unknown
+from nmt_repro.reporting.formats import save_csv
+from nmt_repro.reporting.results import Results
+
+# Okabe and Ito's colours. Dashes and markers tell the systems apart in grey, too.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777"]
+DASHES = ["--", "-.", ":", (0, (5, 1, 1, 1, 1, 1))]
+MARKERS = "s^DvP<X>"
+STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.color": "0.92",
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    "text.parse_math": False,
+}
+
+
+def by_length(results: Results, figure: Figure) -> pd.DataFrame:
+    data = pd.concat([results.lengths(dataset) for dataset in results.study.datasets])
+    panels = data.groupby(["dataset", "test_set"], sort=False)
+    for [axes], ((dataset, test_set), rows) in zip(
+        _grid(figure, len(panels), 1, 5.2), panels, strict=True
+    ):
+        for system, line in rows.groupby("system", sort=False):
+            style = _style(results, system)
+            axes.errorbar(range(len(line)), line["mean"], line.sd.fillna(0), capsize=2, **style)
+        buckets = rows.drop_duplicates("bucket")
+        labels = [f"{row.bucket}\n({row.sentences:,})" for row in buckets.itertuples()]
+        axes.set_xticks(range(len(labels)), labels)
+        axes.set(
+            title=f"{dataset}, {test_set}",
+            xlabel=f"Source {results.study.datasets[dataset].length_unit} (sentences)",
+            ylabel=results.metric_label(dataset),
+        )
+    return data.drop(columns="bucket")
+
+
+def sweep(results: Results, figure: Figure) -> pd.DataFrame:
+    study = results.study
+    assert study.sweep
+    frames = {dataset: results.sweep(dataset) for dataset in study.datasets}
+    for [axes], (dataset, rows) in zip(
+        _grid(figure, len(frames), 1, 4), frames.items(), strict=True
+    ):
+        swept = rows[rows.value.notna()]
+        style = _style(results, study.sweep.system)
+        axes.errorbar(swept.value, swept["mean"], swept.sd.fillna(0), capsize=2, **style)
+        for baseline in rows[rows.value.isna()].itertuples():
+            axes.axhline(baseline.mean, color="black", label=f"{baseline.system} (baseline)")
+        axes.set_xticks(swept.value)
+        label = f"Validation {results.metric_label(dataset)}"
+        axes.set(title=dataset, xlabel=study.sweep.setting, ylabel=label)
+    return pd.concat(frames.values())
+
+
+def learning_curves(results: Results, figure: Figure) -> pd.DataFrame:
+    data = _curves(results)
+    data = data[data.quantity == "nll_loss"]
+    panels = data.groupby("dataset", sort=False)
+    for row, (dataset, rows) in zip(_grid(figure, len(panels), 2, 6.8), panels, strict=True):
+        row[1].sharey(row[0])
+        for axes, split, name in zip(
+            row, ("train", "valid"), ("training", "validation"), strict=True
+        ):
+            _plot_runs(results, axes, rows[rows.split == split])
+            axes.set(title=f"{dataset}, {name}", xlabel="Update", yscale="log")
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter(NullFormatter())
+        row[0].set_ylabel("Negative log-likelihood (bits per token)")
+    return data
+
+
+AGREEMENT_PANELS = {
+    "forward_loss": "Forward loss",
+    "reverse_loss": "Reverse loss",
+    "agreement_loss": "Agreement loss",
+    "lambda_a": "Weight of agreement",
+    "f_rms": "RMS of f",
+    "r_rms": "RMS of r",
+    "cosine": "Cosine of f and r",
+    "centered_cosine": "Cosine less the means",
+}
+
+
+def agreement(results: Results, figure: Figure) -> pd.DataFrame:
+    data = _curves(results)
+    data = data[(data.split == "train") & (data.quantity != "nll_loss")]
+    panels = data.groupby("dataset", sort=False)
+    grid = iter(axes for row in _grid(figure, 2 * len(panels), 4, 7.4, 1.9) for axes in row)
+    for dataset, rows in panels:
+        for (quantity, title), axes in zip(AGREEMENT_PANELS.items(), grid, strict=False):
+            _plot_runs(results, axes, rows[rows.quantity == quantity])
+            axes.set(title=title if len(panels) == 1 else f"{dataset}\n{title}", xlabel="Update")
+    return data
+
+
+def _curves(results: Results) -> pd.DataFrame:
+    return pd.concat([results.curves(dataset) for dataset in results.study.datasets])
+
+
+def _plot_runs(results: Results, axes: Axes, rows: pd.DataFrame) -> None:
+    for (system, _), line in rows.groupby(["system", "seed"], sort=False):
+        style = _style(results, system)
+        if len(line) > 1:
+            style["marker"] = ""
+        axes.plot(line["update"], line.value, **style)
+
+
+def _grid(
+    figure: Figure, rows: int, columns: int, width: float, row_height: float = 2.9
+) -> Iterator[list[Axes]]:
+    figure.set_size_inches(width, row_height * max(rows, 1) + 0.3)
+    return map(list, figure.subplots(rows, columns, squeeze=False) if rows else [])
+
+
+def _style(results: Results, system: str) -> dict[str, Any]:
+    """A system looks the same in every figure of its study."""
+    study = results.study
+    if system == study.baseline:
+        return {"label": system, "color": "black", "linestyle": "-", "marker": "o"}
+    others = [name for name in study.systems if name != study.baseline]
+    index = others.index(system) if system in others else len(others)
+    return {
+        "label": system,
+        "color": COLOURS[index % len(COLOURS)],
+        "linestyle": DASHES[index % len(DASHES)],
+        "marker": MARKERS[index % len(MARKERS)],
+    }
+
+
+class Drawing(NamedTuple):
+    draw: Callable[[Results, Figure], pd.DataFrame]
+    title: str
+    caption: str
+
+
+FIGURES = {
+    "by_length": Drawing(
+        by_length,
+        "Scores by source length",
+        "Means over seeds, with bars of one SD. Buckets with few sentences are noisy.",
+    ),
+    "sweep": Drawing(
+        sweep,
+        "Sweep",
+        "Validation scores. Means over seeds, with bars of one SD if there are several.",
+    ),
+    "learning_curves": Drawing(
+        learning_curves,
+        "Learning curves",
+        "A line for each seed. FUNMT's is its forward decoder's alone, so all are comparable.",
+    ),
+    "agreement": Drawing(
+        agreement,
+        "FUNMT's losses and states",
+        "Per training token, with a line for each seed; cross-entropies are label-smoothed and in "
+        "nats. f is the forward state at layer k and r the last reverse state. Their agreement "
+        "is empty if their RMS falls towards 0, or if the cosine nears 1 only through an offset "
+        "that all tokens share: the last panel takes each side's mean direction out.",
+    ),
+}
+
+
+def save_figure(results: Results, name: str) -> None:
+    if name not in results.study.figures:
+        raise UserError(f"in this study, {unknown('figure', name, results.study.figures)}")
+    stem = results.folder / "figures" / name
+    stem.parent.mkdir(exist_ok=True)
+    with mpl.rc_context(STYLE):
+        figure = Figure(layout="constrained")
+        save_csv(FIGURES[name].draw(results, figure), stem)
+        handles = {
+            label: handle
+            for axes in figure.axes
+            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+        }
+        columns = min(3, max(1, len(handles)))
+        figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=columns)
+        figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
+        figure.savefig(stem.with_suffix(".png"), dpi=200)
+
+
+def draw_figure(record: Path, name: str) -> None:
+    save_figure(Results(record), name)

@@ -1,0 +1,99 @@
+"""A study's stored results, and the views of them that its tables and figures share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from nmt_repro.config.schema import POOLED, VALID
+from nmt_repro.labels import METRICS, SELECTIONS
+from nmt_repro.records import RunRecord, StudyRecord
+
+_NUMBERS = ("score", "delta", "ci_low", "ci_high", "p_value", "sentences")
+_WHOLE_NUMBERS = ("seed", "min_length", "max_length")
+
+
+def over_seeds(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """The mean, sample SD and number of the scores in each group."""
+    scores = rows.groupby(list(keys), sort=False, dropna=False)["score"]
+    return scores.agg(mean="mean", sd="std", n="count").reset_index()
+
+
+class Results:
+    def __init__(self, record: Path) -> None:
+        self.folder = record.parent
+        self.study = StudyRecord.load(record)
+        self.scores = self._read("scores.csv")
+        self.significance = self._read("significance.csv")
+        self.by_length = self._read("by_length.csv")
+        self.selection = self.study.selections[0] if self.study.selections else ""
+        self.all_runs = [each.run for each in self.study.statistics if each.run]
+
+    def _read(self, name: str) -> pd.DataFrame:
+        # As text first, or a system called NA and a test set called 2016 would not stay names.
+        rows = pd.read_csv(self.folder / name, dtype=str, keep_default_na=False)
+        for column in rows.columns.intersection([*_NUMBERS, *_WHOLE_NUMBERS]):
+            rows[column] = pd.to_numeric(rows[column])
+            if column in _WHOLE_NUMBERS:
+                rows[column] = rows[column].astype("Int64")
+        return rows
+
+    def runs(self, dataset: str) -> list[RunRecord]:
+        """Those of the study's own systems, without the sweep's."""
+        return [r for r in self.all_runs if r.dataset == dataset and r.system in self.study.systems]
+
+    def metric(self, dataset: str) -> str:
+        return self.study.datasets[dataset].metrics[0]
+
+    def metric_label(self, dataset: str) -> str:
+        return METRICS[self.metric(dataset)]
+
+    @property
+    def selection_note(self) -> str:
+        return f" Models use their {SELECTIONS[self.selection]}." if self.selection else ""
+
+    def headline(self, rows: pd.DataFrame, dataset: str) -> pd.DataFrame:
+        """The rows of one dataset, its first metric, and the recipe's first selection."""
+        return rows[
+            (rows.dataset == dataset)
+            & (rows.metric == self.metric(dataset))
+            & rows.selection.isin([self.selection, ""])
+        ]
+
+    def lengths(self, dataset: str) -> pd.DataFrame:
+        """Scores by length over seeds: of the pooled set if all systems have it, or of each set."""
+        rows = self.headline(self.by_length, dataset)
+        pooled = rows.test_set == POOLED
+        rows = rows[pooled if set(rows.system[pooled]) == set(rows.system) else ~pooled]
+        keys = ["dataset", "test_set", "selection", "metric", "system"]
+        summary = over_seeds(rows, [*keys, "min_length", "max_length", "sentences"])
+        summary["bucket"] = [
+            f"{low}+" if pd.isna(high) else f"{low}\N{EN DASH}{high}"
+            for low, high in zip(summary.min_length, summary.max_length, strict=True)
+        ]
+        return summary
+
+    def sweep(self, dataset: str) -> pd.DataFrame:
+        """Validation scores by the swept value. The baseline's row has no value."""
+        sweep = self.study.sweep
+        assert sweep
+        rows = self.headline(self.scores, dataset)
+        rows = rows[rows.test_set == VALID]
+        baseline = rows[rows.system == self.study.baseline]
+        same_seeds = baseline[baseline.seed.isin(sweep.seeds)]
+        rows = pd.concat(
+            [rows[rows.system.isin(sweep.systems)], baseline if same_seeds.empty else same_seeds]
+        )
+        rows = rows.assign(setting=sweep.setting, value=rows.system.map(sweep.systems))
+        keys = ["dataset", "test_set", "selection", "metric", "system", "setting", "value"]
+        return over_seeds(rows, keys).sort_values("value")
+
+    def curves(self, dataset: str) -> pd.DataFrame:
+        rows = [
+            (dataset, run.system, run.seed, point.split, point.update, quantity, value)
+            for run in self.runs(dataset)
+            for point in run.curve
+            for quantity, value in point.values.items()
+        ]
+        columns = ["dataset", "system", "seed", "split", "update", "quantity", "value"]
+        return pd.DataFrame(rows, columns=columns)

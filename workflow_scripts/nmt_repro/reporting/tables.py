@@ -1,0 +1,205 @@
+"""A study's tables."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from nmt_repro.config.schema import VALID
+from nmt_repro.errors import UserError, unknown
+from nmt_repro.labels import METRICS, MISSING, SELECTIONS, mean_and_sd
+from nmt_repro.records import Candidate
+from nmt_repro.reporting.formats import Part, Table
+from nmt_repro.reporting.results import Results, over_seeds
+
+MARKS = {0.01: "†", 0.05: "*"}
+
+
+def mark(comparisons: pd.DataFrame) -> str:
+    """That of the weakest comparison, and none unless all differ in the same direction."""
+    if comparisons.empty or not ((comparisons.delta > 0).all() or (comparisons.delta < 0).all()):
+        return ""
+    return next((sign for level, sign in MARKS.items() if comparisons.p_value.max() < level), "")
+
+
+def scores(results: Results) -> Table:
+    study, tests = results.study, results.significance
+    keys = ["dataset", "selection", "system", "test_set", "metric"]
+    data = over_seeds(results.scores[results.scores.test_set != VALID], [*keys, "signature"])
+    data["mark"] = [
+        mark(
+            tests[
+                (tests.dataset == row.dataset)
+                & (tests.system == row.system)
+                & (tests.test_set == row.test_set)
+                & (tests.metric == row.metric)
+                & tests.selection.isin([row.selection or results.selection, ""])
+            ]
+        )
+        for row in data.itertuples()
+    ]
+
+    parts = []
+    for dataset, rows in data.groupby("dataset", sort=False):
+        cells = {
+            (row.selection, row.system, row.test_set, row.metric): (
+                mean_and_sd(row.mean, row.sd) + row.mark
+            )
+            for row in rows.itertuples()
+        }
+        columns = list(dict.fromkeys(key[2:] for key in cells))
+        shown = [
+            [selection or MISSING, system]
+            + [cells.get((selection, system, *column), MISSING) for column in columns]
+            for selection in [*study.selections, ""]
+            for system in study.systems
+            if any(key[:2] == (selection, system) for key in cells)
+        ]
+        header = ["Selection", "System", *(f"{name} {METRICS[m]}" for name, m in columns)]
+        first = 0 if study.selections else 1
+        parts.append(Part(dataset, header[first:], [row[first:] for row in shown], 2 - first))
+
+    caption = (
+        f"* and † mark a difference from {study.baseline}, for better or worse, at p < 0.05 and "
+        "p < 0.01 (paired bootstrap, two-sided)"
+    )
+    if len(study.seeds) > 1:
+        caption = f"Mean ± sample SD over {len(study.seeds)} seeds. {caption} in every seed."
+    elif study.seeds:
+        caption = f"One seed, so the noise of training is not measured. {caption}."
+    else:
+        caption += "."
+    if study.selections:
+        meanings = "; ".join(f"{name} is the {SELECTIONS[name]}" for name in study.selections)
+        caption += f" Weights are chosen on the validation set: {meanings}."
+    return Table("Test scores", caption, parts, data)
+
+
+def significance(results: Results) -> Table:
+    def signed(number: float) -> str:
+        return f"{number:+.2f}".replace("-", "\N{MINUS SIGN}")
+
+    parts, frames = [], []
+    for dataset in results.study.datasets:
+        rows = results.headline(results.significance, dataset)
+        rows = rows.assign(mark=[mark(rows.loc[[index]]) for index in rows.index])
+        frames.append(rows)
+        shown = [
+            [
+                row.test_set,
+                row.system,
+                MISSING if pd.isna(row.seed) else str(row.seed),
+                signed(row.delta) + row.mark,
+                f"{signed(row.ci_low)} to {signed(row.ci_high)}",
+                f"{row.p_value:.3f}",
+            ]
+            for _, one_set in rows.groupby("test_set", sort=False)
+            for row in one_set.itertuples()
+        ]
+        delta = f"Δ {results.metric_label(dataset)}"
+        parts.append(Part(dataset, ["Set", "System", "Seed", delta, "95% interval", "p"], shown, 2))
+    caption = (
+        f"Each system less {results.study.baseline}, with the same seed where both are trained. "
+        "The paired bootstrap (1,000 resamples, two-sided) covers the noise of the test set, not "
+        f"that of training. * p < 0.05, † p < 0.01.{results.selection_note}"
+    )
+    return Table("Differences from the baseline", caption, parts, pd.concat(frames))
+
+
+def by_length(results: Results) -> Table:
+    data = pd.concat([results.lengths(dataset) for dataset in results.study.datasets])
+    parts = []
+    for (dataset, test_set), rows in data.groupby(["dataset", "test_set"], sort=False):
+        systems = list(rows.system.unique())
+        shown = [
+            [bucket, f"{sentences:,}", *map(mean_and_sd, cells["mean"], cells.sd)]
+            for (bucket, sentences), cells in rows.groupby(["bucket", "sentences"], sort=False)
+        ]
+        header = [f"Source {results.study.datasets[dataset].length_unit}", "Sentences", *systems]
+        heading = f"{dataset}, {test_set}, {results.metric_label(dataset)}"
+        parts.append(Part(heading, header, shown, 1))
+    caption = (
+        "The corpus score of each bucket, as mean ± sample SD where there are several seeds. "
+        f"Small buckets are noisy.{results.selection_note}"
+    )
+    return Table("Scores by source length", caption, parts, data.drop(columns="bucket"))
+
+
+def sweep(results: Results) -> Table:
+    study = results.study
+    assert study.sweep
+    data = pd.concat([results.sweep(dataset) for dataset in study.datasets])
+    parts = []
+    for dataset, rows in data.groupby("dataset", sort=False):
+        shown = [
+            [
+                *(
+                    (row.system, MISSING)
+                    if pd.isna(row.value)
+                    else (study.sweep.system, f"{row.value:g}")
+                ),
+                str(row.n),
+                mean_and_sd(row.mean, row.sd),
+            ]
+            for row in rows.itertuples()
+        ]
+        score = f"Validation {results.metric_label(dataset)}"
+        parts.append(Part(dataset, ["System", study.sweep.setting, "Seeds", score], shown, 1))
+    caption = f"The sweep never sees a test set.{results.selection_note}"
+    return Table(f"Sweep of {study.sweep.setting}", caption, parts, data)
+
+
+def trainings(results: Results) -> Table:
+    data = pd.DataFrame(
+        {
+            "dataset": run.dataset,
+            "system": run.system,
+            "seed": run.seed,
+            "fingerprint": run.fingerprint,
+            "chosen_updates": _describe(run.selection.chosen[results.selection]),
+            "valid_score": run.selection.chosen[results.selection].score,
+            "parameters": run.parameters,
+            "decoding_parameters": run.selection.decoding_parameters,
+            "minutes": run.training_seconds / 60,
+            "restarts": run.restarts,
+        }
+        for run in results.all_runs
+    )
+    parts = []
+    for dataset, rows in data.groupby("dataset", sort=False):
+        header = ["System", "Seed", "Chosen updates", f"Valid. {results.metric_label(dataset)}"]
+        header += ["Parameters", "In decoding", "Minutes", "Restarts"]
+        shown = [
+            [
+                *(row.system, str(row.seed), row.chosen_updates, f"{row.valid_score:.2f}"),
+                *(f"{row.parameters:,}", f"{row.decoding_parameters:,}"),
+                *(f"{row.minutes:.1f}", str(row.restarts)),
+            ]
+            for row in rows.itertuples()
+        ]
+        parts.append(Part(dataset, header, shown, 1))
+    caption = (
+        "Minutes are by the clock, with whatever else the machine was running, so they are no "
+        f"benchmark.{results.selection_note}"
+    )
+    return Table("Trainings", caption, parts, data)
+
+
+def _describe(candidate: Candidate) -> str:
+    first, last = candidate.updates[0], candidate.updates[-1]
+    return str(last) if first == last else f"mean of {first}\N{EN DASH}{last}"
+
+
+TABLES: dict[str, Callable[[Results], Table]] = {
+    table.__name__: table for table in (scores, significance, by_length, sweep, trainings)
+}
+
+
+def save_table(results: Results, name: str) -> None:
+    if name not in results.study.tables:
+        raise UserError(f"in this study, {unknown('table', name, results.study.tables)}")
+    TABLES[name](results).save(results.folder / "tables" / name)
+
+
+def write_table(record: Path, name: str) -> None:
+    save_table(Results(record), name)

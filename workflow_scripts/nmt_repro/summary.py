@@ -1,0 +1,58 @@
+"""What is printed when a run ends: each study's headline scores, and where its report is."""
+
+import csv
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from nmt_repro import paths
+from nmt_repro.labels import METRICS, SELECTIONS, mean_and_sd
+from nmt_repro.records import StudyRecord
+
+NEXT_STEPS = """\
+The demo's corpus is generated, so its scores show only that the pipeline works. For real data:
+  ./reproduce multi30k                  German to English image captions, on the CPU
+  ./reproduce --configfile mine.yaml    your own corpus; docs/config.md has a complete example"""
+
+
+def print_summary(studies: Iterable[str]) -> None:
+    console = Console(markup=False, highlight=False)
+    for name in studies:
+        study = StudyRecord.load(Path(paths.STUDY_RECORD.format(study=name)))
+        with Path(paths.SCORES.format(study=name)).open(encoding="utf-8") as file:
+            rows = list(csv.DictReader(file))
+        for dataset, summary in study.datasets.items():
+            heading = f"\n{name}: {METRICS[summary.metrics[0]]} on {dataset}"
+            if study.selections:
+                seeds = len(study.seeds)
+                heading += f", {SELECTIONS[study.selections[0]]}"
+                heading += f", mean ± SD of {seeds} seeds" if seeds > 1 else ", one seed"
+            console.print(heading)
+            console.print(_table(study, dataset, rows))
+        report = Path(paths.REPORT.format(study=name)).absolute()
+        console.print(f"Report: {report}", soft_wrap=True)
+        if name == "demo":
+            console.print(f"\n{NEXT_STEPS}", soft_wrap=True)
+
+
+def _table(study: StudyRecord, dataset: str, rows: list[dict[str, str]]) -> Table:
+    summary, scores = study.datasets[dataset], defaultdict(list)
+    for row in rows:
+        is_headline = row["selection"] in ["", *study.selections[:1]]
+        if is_headline and (row["dataset"], row["metric"]) == (dataset, summary.metrics[0]):
+            scores[row["system"], row["test_set"]].append(float(row["score"]))
+
+    def cell(values: list[float]) -> str:
+        sd = statistics.stdev(values) if len(values) > 1 else None
+        return mean_and_sd(statistics.mean(values) if values else None, sd)
+
+    columns = [Column(name, justify="right", overflow="fold") for name in summary.test_sets]
+    table = Table(Column("system", overflow="fold"), *columns, box=box.SIMPLE_HEAD)
+    for system in study.systems:
+        table.add_row(system, *(cell(scores[system, name]) for name in summary.test_sets))
+    return table

@@ -1,0 +1,40 @@
+"""All that determines a model's weights, and the fingerprint that names it."""
+
+from nmt_repro.config.schema import Method, Optimization, Preparation, Recipe, Settings, System
+from nmt_repro.texts import digest
+
+# Raise this only when a fix makes the same settings give other weights. Every model is then
+# trained again, beside the old one.
+TRAINING_REVISION = 1
+
+
+class Training(Settings):
+    data: str  # identifies the training text
+    preparation: Preparation
+    recipe: Optimization
+    method: Method
+    seed: int
+
+    @classmethod
+    def resolve(
+        cls, data: str, preparation: Preparation, recipe: Recipe, system: System, seed: int
+    ) -> "Training":
+        """Spell out what the config leaves implicit, so that equal trainings compare equal."""
+        stack = system.encoder_layers or recipe.encoder_layers
+        optimization = recipe.part(
+            Optimization,
+            encoder_layers=stack if system.encoder == "stacked" else None,
+            max_tokens=recipe.batch_tokens,
+        )
+        method = system.part(Method)
+        if method.reverse_decoder:
+            method = method.part(Method, k=method.k or recipe.decoder_layers // 2)
+        if method.agreement == "none":
+            method = method.part(Method, agreement="mse", lambda_a=0)
+        return cls(
+            data=data, preparation=preparation, recipe=optimization, method=method, seed=seed
+        )
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(TRAINING_REVISION, self)
