@@ -20,7 +20,20 @@ rule all:
 
 rule figures:
     input:
-        expand(REDRAWN, study=stored_studies()),
+        expand(paths.REDRAWN, study=stored_studies()),
+
+
+rule prune:
+    input:
+        expand(paths.PRUNING, fingerprint=finished_models()),
+
+
+rule plan:
+    log:
+        "results/logs/plan.log",
+    localrule: True
+    run:
+        print_plan(dag.plan)
 
 
 for study in settings.studies:
@@ -30,3 +43,14 @@ for study in settings.studies:
             study
         input:
             dag.study_targets(study),
+
+
+onsuccess:
+    # ./reproduce prints this itself, also when there was nothing to do.
+    if not workflow.output_settings.log_handler_settings:
+        print_summary(settings, workflow.dag_settings.targets)
+
+
+onerror:
+    for line in report_unfinished(workflow, dag.plan):
+        logger.warning(line)

@@ -36,6 +36,7 @@ recipes:
   # Minutes on one core, for real BLEU on a corpus of Multi30k's size. With three encoder layers
   # the baseline has as many parameters as aapa2.
   cpu:
+    gpu: false # under every profile
     width: 128
     ffn_width: 256
     heads: 4

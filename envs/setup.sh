@@ -1,4 +1,4 @@
-# Sourced by ./reproduce and ./run-tests, with $root set to the project's folder.
+# Sourced by ./reproduce, ./run-tests and activate.sh, with $root set to the project's folder.
 # Builds the driver environment if it is missing, and puts it first on the PATH.
 
 export NMT_REPRO_ENVS=${NMT_REPRO_ENVS:-$HOME/.cache/nmt-repro}
@@ -43,6 +43,4 @@ export PYTHONNOUSERSITE=1 PYTHONPATH=$root/workflow_scripts
 driver=$(environment driver "$root/envs/driver.txt")
 ensure "$driver" build_driver
 
-# With the user's conda still active, activating a rule's environment would not change the PATH.
-unset CONDA_SHLVL "${!CONDA_PREFIX@}"
 export PATH=$driver/bin:$PATH

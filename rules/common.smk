@@ -1,10 +1,12 @@
 # Loads the config, and sets up what all rules share.
 
+import os
 import shlex
 import sys
 from pathlib import Path
 
 from snakemake.cli import get_profile_dir
+from snakemake.jobs import Job
 
 sys.path.insert(0, str(Path(workflow.basedir, "workflow_scripts")))
 
@@ -12,18 +14,31 @@ from nmt_repro import paths
 from nmt_repro.call import flags
 from nmt_repro.config.loading import load_config
 from nmt_repro.config.schema import NAME_PATTERN
-from nmt_repro.dag import Dag, produced, stopping_on_user_error, stored_studies
+from nmt_repro.dag import Dag, finished_models, produced, stopping_on_user_error, stored_studies
+from nmt_repro.machine import visible_cards
+from nmt_repro.overview import print_plan
 from nmt_repro.plan import Plan
-from nmt_repro.profiles import check_profiles
+from nmt_repro.profiles import check_profiles, read_machine
+from nmt_repro.resources import Requests
+from nmt_repro.retries import TrainingRetries
+from nmt_repro.summary import print_summary
+from nmt_repro.unfinished import members_so_far, report_unfinished
 
 # There is no `configfile:`, because Snakemake would merge a user's entry into a built-in one.
 with stopping_on_user_error():
     check_profiles(sys.argv[1:], get_profile_dir)
+    machine = read_machine(workflow)
     settings = load_config(workflow.configfiles, workflow.config_settings.config)
 dag = Dag(Plan(settings), warn=logger.warning)
+requests = Requests(dag, machine)
 
-# A small model gains little from more threads, so a workstation trains several at a time.
-ENGINE_THREADS = min(4, max(1, (workflow.resource_settings.cores or 1) // 4))
+workflow.register_resource("local_gpus", max(len(visible_cards()), machine.gpus_per_node or 0))
+TrainingRetries().install(Job)
+
+# With the user's own conda still active, a rule's environment would not come first on the PATH.
+for variable in list(os.environ):
+    if variable.startswith(("CONDA_SHLVL", "CONDA_PREFIX")):
+        del os.environ[variable]
 
 shell.prefix(
     "set -euo pipefail; export PYTHONNOUSERSITE=1 PYTHONPATH={}; ".format(

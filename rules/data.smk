@@ -46,6 +46,8 @@ rule prepare_subwords:
         "results/logs/prepare_subwords/{prepared}.log",
     conda:
         "../envs/analysis.yaml"
+    resources:
+        **requests.preparation.resources,
     params:
         dataset=lambda w: dag.prepared(w).name,
         flags=lambda w: flags(
@@ -69,7 +71,9 @@ rule binarize_subwords:
         "results/logs/binarize_subwords/{prepared}.log",
     conda:
         "../envs/fairseq.yaml"
-    threads: ENGINE_THREADS
+    threads: requests.preparation.threads
+    resources:
+        **requests.preparation.resources,
     params:
         dataset=lambda w: dag.prepared(w).name,
     message:
@@ -90,6 +94,8 @@ rule check_dataset:
         "results/logs/check_dataset/{dataset}.log",
     conda:
         "../envs/analysis.yaml"
+    resources:
+        **requests.check.resources,
     params:
         flags=lambda w: flags(
             key=dag.dataset(w).key,

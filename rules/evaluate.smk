@@ -5,7 +5,7 @@ rule record_run:
     input:
         training=lambda w: paths.TRAINING.format(**dag.run(w).hashes),
         selection=lambda w: paths.SELECTION.format(**dag.run(w).hashes),
-        changed=lambda w: dag.if_changed(paths.RUN_RECORD, w, dag.run(w).key),
+        changed=dag.if_run_changed,
     output:
         record=paths.RUN_RECORD,
     log:
@@ -101,7 +101,9 @@ rule collect_study:
     conda:
         "../envs/analysis.yaml"
     params:
-        flags=lambda w: flags(key=dag.study_key(w), outline=dag.study(w), **dag.study_members(w)),
+        flags=lambda w: flags(
+            key=dag.study_key(w), outline=dag.study(w), unfinished=[], **dag.study_members(w)
+        ),
     shell:
         "python -m nmt_repro.call evaluation.collect.collect {params.flags:q}"
         " --output {output.record:q} &> {log:q}"

@@ -1,7 +1,6 @@
 # Tables, figures and the report. They read nothing but a study's own folder.
 
 REPORTING_CODE = paths.code("labels", "reporting")
-REDRAWN = str(paths.CACHE / "redrawn" / "{study}")
 
 
 rule write_table:
@@ -10,7 +9,8 @@ rule write_table:
         record=paths.STUDY_RECORD,
         code=REPORTING_CODE,
     output:
-        multiext(paths.TABLE, *paths.TABLE_FORMATS),
+        report(f"{paths.TABLE}.csv", category="{study}", subcategory="Tables"),
+        multiext(paths.TABLE, ".md", ".tex"),
     log:
         "results/logs/write_table/{study}/{name}.log",
     localrule: True
@@ -27,7 +27,8 @@ rule draw_figure:
         record=paths.STUDY_RECORD,
         code=REPORTING_CODE,
     output:
-        multiext(paths.FIGURE, *paths.FIGURE_FORMATS),
+        report(f"{paths.FIGURE}.png", category="{study}", subcategory="Figures"),
+        multiext(paths.FIGURE, ".pdf", ".csv"),
     log:
         "results/logs/draw_figure/{study}/{name}.log",
     localrule: True
@@ -59,7 +60,7 @@ rule write_report:
 # For `figures`. The record is no input here, or Snakemake would look behind it, and train.
 rule redraw_study:
     output:
-        temp(touch(REDRAWN)),
+        temp(touch(paths.REDRAWN)),
     log:
         "results/logs/redraw_study/{study}.log",
     localrule: True
@@ -71,5 +72,27 @@ rule redraw_study:
         "Redrawing {wildcards.study}"
     shell:
         "exec &> {log:q};"
+        " python -m nmt_repro.call evaluation.scores.write_scores --record {params.record:q};"
+        " python -m nmt_repro.call reporting.report.redraw --record {params.record:q}"
+
+
+# After a failure. The record's key matches no settings, so the next call takes the study up again.
+rule report_so_far:
+    output:
+        temp(touch(paths.PARTIAL)),
+    log:
+        "results/logs/report_so_far/{study}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        record=lambda w: paths.STUDY_RECORD.format(**w),
+        flags=lambda w: flags(
+            key="unfinished", outline=dag.study(w), **members_so_far(dag.plan, w.study)
+        ),
+    shell:
+        "exec &> {log:q};"
+        " python -m nmt_repro.call evaluation.collect.collect {params.flags:q}"
+        " --output {params.record:q};"
         " python -m nmt_repro.call evaluation.scores.write_scores --record {params.record:q};"
         " python -m nmt_repro.call reporting.report.redraw --record {params.record:q}"

@@ -11,12 +11,16 @@ rule train_model:
     log:
         "results/logs/train_model/{fingerprint}.log",
     conda:
-        "../envs/fairseq.yaml"
-    threads: ENGINE_THREADS
+        requests.training.environment
+    threads: requests.training.threads
+    resources:
+        **requests.training.resources,
     params:
         run=lambda w: dag.model(w).label,
         flags=lambda w: flags(
             training=dag.model(w).training,
+            placement=requests.training.placement(w),
+            tensorboard=paths.TENSORBOARD.format(**dag.model(w).names, **w),
             valid_set=dag.model(w).data.valid.identity,
             subwords=paths.SUBWORDS.format(prepared=dag.model(w).data.prepared),
             binary=paths.BINARY.format(prepared=dag.model(w).data.prepared),
@@ -38,12 +42,15 @@ rule select_weights:
     log:
         "results/logs/select_weights/{fingerprint}-{search}.log",
     conda:
-        "../envs/fairseq.yaml"
-    threads: ENGINE_THREADS
+        requests.selection.environment
+    threads: requests.selection.threads
+    resources:
+        **requests.selection.resources,
     params:
         run=lambda w: dag.model(w).label,
         flags=lambda w: flags(
             search=dag.model(w).search,
+            gpu=requests.selection.placement(w).gpu,
             metric=dag.model(w).data.settings.metrics[0],
             valid=dag.model(w).data.valid.files,
         ),
@@ -65,14 +72,37 @@ rule decode_source:
     log:
         "results/logs/decode_source/{fingerprint}-{search}-{source}.log",
     conda:
-        "../envs/fairseq.yaml"
-    threads: ENGINE_THREADS
+        requests.decoding.environment
+    threads: requests.decoding.threads
+    resources:
+        **requests.decoding.resources,
     params:
         run=lambda w: dag.model(w).label,
-        flags=lambda w: flags(search=dag.model(w).search, source=dag.source(w).files[0]),
+        flags=lambda w: flags(
+            search=dag.model(w).search,
+            gpu=requests.decoding.placement(w).gpu,
+            source=dag.source(w).files[0],
+        ),
     message:
         "Decoding with {params.run}"
     shell:
         "python -m nmt_repro.call engine.decode.decode {params.flags:q}"
         " --training {input.training:q} --selection {input.selection:q}"
         " --folder {output.folder:q} &> {log:q}"
+
+
+# For `prune`. Like redraw_study, it has no inputs, so it can set off nothing else.
+rule prune_model:
+    output:
+        temp(touch(paths.PRUNING)),
+    log:
+        "results/logs/prune_model/{fingerprint}.log",
+    localrule: True
+    conda:
+        "../envs/fairseq.yaml"
+    params:
+        folder=lambda w: paths.MODEL.format(**w),
+    message:
+        "Pruning {params.folder}"
+    shell:
+        "python -m nmt_repro.call engine.prune.prune --folder {params.folder:q} &> {log:q}"

@@ -2,6 +2,7 @@
 
 import csv
 import subprocess
+import time
 from itertools import islice
 from pathlib import Path
 
@@ -51,9 +52,9 @@ def runs_of(*texts):
     return {run.system: run for run in Plan(config_of(*texts)).runs("mine")}
 
 
-def reproduce(folder, *arguments, succeeds=True):
+def reproduce(folder, *arguments, succeeds=True, project=PROJECT):
     done = subprocess.run(
-        [PROJECT / "reproduce", *map(str, arguments)],
+        [project / "reproduce", *map(str, arguments)],
         cwd=folder,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -70,3 +71,23 @@ def read_csv(path, **where):
 
 def stamps(folder, pattern="*"):
     return {path: path.lstat().st_mtime_ns for path in folder.rglob(pattern) if path.is_file()}
+
+
+def copy_of_project(folder):
+    """With the files' times, as `cp -a` makes it."""
+    names = ("Snakefile", "reproduce", "config.yaml", "configs", "envs", "profiles", "rules")
+    folder.mkdir(parents=True)
+    subprocess.run(
+        ["cp", "-a", *names, "slurm", "workflow_scripts", folder], cwd=PROJECT, check=True
+    )
+    return folder
+
+
+def wait_for(condition, process):
+    """Polls while `process` lives, for ten minutes at most."""
+    for _ in range(6000):
+        if found := condition():
+            return found
+        assert process.poll() is None, "the workflow ended first"
+        time.sleep(0.1)
+    raise TimeoutError

@@ -15,6 +15,6 @@ def score_study(config, name="s"):
         files = {test_set: text.path for test_set, text in external.translations.items()}
         scoring = external.data.scoring(files)
         score_external(external.key, external.system, scoring, files, statistics[-1])
-    collect("key", plan.outline(name), statistics, [], folder / "study.json.gz")
+    collect("key", plan.outline(name), statistics, [], [], folder / "study.json.gz")
     write_scores(folder / "study.json.gz")
     return folder

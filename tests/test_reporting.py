@@ -145,6 +145,28 @@ def test_the_report_is_one_file_in_which_text_stays_text(folder):
     assert "<script>" not in page and "R&amp;D 100%" in page
 
 
+@pytest.mark.parametrize("failed", [{"funmt"}, {"NA"}, {"NA", "funmt", "mixed", "vendor"}])
+@pytest.mark.parametrize("seeds", [{2}, {1, 2, None}])
+def test_a_failed_run_is_named_and_takes_the_marks_with_it(folder, failed, seeds):
+    study = records.StudyRecord.load(folder / "study.json.gz")
+    for each in list(study.statistics):
+        seed = each.run and each.run.seed
+        if each.system.partition("-")[0] in failed and seed in seeds:
+            study.statistics.remove(each)
+            names = dict(dataset="d", system=each.system, seed=seed)
+            study.unfinished.append(records.Unfinished(**names, state="failed", cause="NaN."))
+    study.save(Path("study.json.gz"))
+    write_scores(Path("study.json.gz"))
+    redraw(Path("study.json.gz"))
+
+    system = min(failed)
+    rows = {r.split(" | ")[1]: r for r in Path("tables/scores.md").read_text().splitlines()[6:]}
+    assert list(rows) == ["NA", "funmt", "mixed", "vendor"]
+    assert "seed 2 failed" in rows[system] and "†" not in rows["funmt"]
+    assert f"{system} on d: seed 2 failed. NaN." in Path("report.html").read_text()
+    assert f"{system} on d, seed 2 failed" in Path("tables/by_length.md").read_text()
+
+
 TABLE = Table(
     AWKWARD, AWKWARD, [Part(AWKWARD, ["a", "b"], [[AWKWARD, "1"], ["[x]", "2"]], 1)], None
 )

@@ -1,82 +1,29 @@
 """The engine on real fairseq, in this process: saving, resuming, selecting and decoding."""
 
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 import sacrebleu
 import torch
 from fairseq.trainer import Trainer
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from helpers import write_corpus
-from nmt_repro.config.schema import Preparation, Recipe, Search, System
-from nmt_repro.corpus.prepare import prepare
+from nmt_repro.config.schema import Search
 from nmt_repro.engine import checkpoints
-from nmt_repro.engine.binarize import binarize
 from nmt_repro.engine.decode import decode
+from nmt_repro.engine.prune import prune
 from nmt_repro.engine.selection import contenders, select
-from nmt_repro.engine.train import train
 from nmt_repro.engine.translator import Translator
 from nmt_repro.errors import UserError
 from nmt_repro.records import PreparationRecord, SelectionRecord, TrainingRecord
 from nmt_repro.textfiles import read_lines, write_lines
-from nmt_repro.training import Training
-
-RECIPE = dict(width=16, ffn_width=16, heads=2, encoder_layers=1, decoder_layers=2, lr=0.01)
-RECIPE |= dict(warmup_updates=2, tokens_per_update=256, normalize_before=True)
-PREPARATION = Preparation(languages=("de", "en"), max_length=100)
-FUNMT = dict(reverse_decoder=True)
-
-
-@dataclass
-class Data:
-    folder: Path
-
-    def files(self, name):
-        return [self.folder / f"{name}.{language}" for language in ("de", "en")]
-
-    def train(self, name, system=None, **recipe):
-        training = Training.resolve(
-            "data", PREPARATION, Recipe(**RECIPE | recipe), System(**system or {}), seed=1
-        )
-        record = Path(name, "training.json")
-        train(training, "valid", self.folder / "subwords", self.folder / "binary", record)
-        return TrainingRecord.load(record)
-
-
-def prepared(folder, pairs):
-    data = Data(folder)
-    write_corpus(folder, train=pairs)
-    prepare(PREPARATION, data.files("train"), data.files("valid"), folder / "subwords")
-    binarize(folder / "subwords", 1, folder / "binary")
-    return data
+from trainings import FUNMT, Data, assert_same_weights, before_update, interrupt, prepared, saved
 
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
-    return prepared(tmp_path_factory.mktemp("data"), pairs=42)  # four batches an epoch
-
-
-def saved(folder):
-    return [path.name for path in checkpoints.saved_checkpoints(Path(folder))]
-
-
-def weights(folder):
-    state = checkpoints.load(Path(folder, "checkpoint_last.pt"))["model"]
-    return {name: each for name, each in state.items() if not name.endswith("_float_tensor")}
-
-
-def interrupt_at(monkeypatch, update):
-    step = Trainer.train_step
-
-    def train_step(trainer, *arguments):
-        if trainer.get_num_updates() == update:
-            monkeypatch.setattr(Trainer, "train_step", step)
-            raise KeyboardInterrupt
-        return step(trainer, *arguments)
-
-    monkeypatch.setattr(Trainer, "train_step", train_step)
+    return prepared(tmp_path_factory.mktemp("data"))
 
 
 def test_every_interval_and_the_end_get_a_numbered_checkpoint(data):
@@ -87,9 +34,22 @@ def test_every_interval_and_the_end_get_a_numbered_checkpoint(data):
     ]
     assert [point.update for point in record.curve if point.split == "valid"] == [2, 4, 6, 8, 9]
     assert (record.updates, record.epochs, record.restarts) == (9, 3, 0)
+    files = checkpoints.saved_checkpoints(Path("model"))
+    assert ["last_optimizer_state" in checkpoints.load(f) for f in files] == [False] * 4 + [True]
+    board = EventAccumulator("model/tensorboard/valid").Reload().Scalars("nll_loss")
+    logged = [point.values["nll_loss"] for point in record.curve if point.split == "valid"]
+    assert [event.value for event in board] == pytest.approx(logged)
 
     search = Search(beam=1, selections=["last", "averaged"])
-    select(Path("model/training.json"), search, "bleu", data.files("valid"), Path("s.json"), Path())
+    select(
+        Path("model/training.json"),
+        search,
+        False,
+        "bleu",
+        data.files("valid"),
+        Path("s.json"),
+        Path(),
+    )
     selection = SelectionRecord.load(Path("s.json"))
     assert selection.chosen["averaged"].updates == [2, 4, 6, 8, 9]
     assert selection.chosen["last"].updates == [9]
@@ -123,12 +83,12 @@ def test_a_restart_on_either_side_of_the_start_of_agreement_changes_nothing(
     system = FUNMT | dict(agreement_start_fraction=0.5, dropnet_rate=0.5)
     unbroken = data.train("unbroken", system, **budget)
     for update in (4, 9):
-        interrupt_at(monkeypatch, update)
+        before_update(monkeypatch, update, interrupt)
         with pytest.raises(KeyboardInterrupt):
             data.train("broken", system, **budget)
     broken = data.train("broken", system, **budget)
 
-    torch.testing.assert_close(weights("broken"), weights("unbroken"), rtol=0, atol=0)
+    assert_same_weights("broken", "unbroken")
     assert broken.restarts == 2
     for record in (broken, unbroken):
         logged = {p.update: p.values["lambda_a"] for p in record.curve if p.split == "train"}
@@ -139,12 +99,12 @@ def test_a_restart_on_either_side_of_the_start_of_agreement_changes_nothing(
 def test_a_finished_training_is_not_continued(data, monkeypatch, budget):
     first = data.train("model", **budget)
     Path("model/training.json").unlink()  # as Snakemake does when it is forced
-    monkeypatch.setattr(Trainer, "train_step", lambda *_: pytest.fail("it trains again"))
+    monkeypatch.setattr(Trainer, "train_step", lambda *_, **__: pytest.fail("it trains again"))
     assert data.train("model", **budget) == first
 
 
 def test_a_training_does_not_resume_on_other_subwords(data, monkeypatch):
-    interrupt_at(monkeypatch, 2)
+    before_update(monkeypatch, 2, interrupt)
     with pytest.raises(KeyboardInterrupt):
         data.train("model", max_updates=4, save_every=1)
     changed = Data(shutil.copytree(data.folder, Path("changed")))
@@ -187,7 +147,9 @@ def test_weights_are_chosen_on_validation_data_alone(learned):
     # Make the oldest checkpoint the best by construction: its own output is the reference.
     oldest = translator.checkpoints[:1]
     write_lines(Path("reference"), translator.translate(list(read_lines(sources)), oldest))
-    select(training, search, "bleu", [sources, Path("reference")], Path("s.json"), Path("valid"))
+    select(
+        training, search, False, "bleu", [sources, Path("reference")], Path("s.json"), Path("valid")
+    )
     record = SelectionRecord.load(Path("s.json"))
     assert len(record.candidates) == 12 and not record.notes
     assert record.chosen["overall"].updates == record.chosen["best"].updates == [72]
@@ -199,7 +161,7 @@ def test_weights_are_chosen_on_validation_data_alone(learned):
         assert candidate.score == pytest.approx(sacrebleu.corpus_bleu(lines, [reference]).score)
 
     news = data.files("news")[0]
-    decode(training, search, Path("s.json"), news, Path("news"))
+    decode(training, search, False, Path("s.json"), news, Path("news"))
     expected = translator.translate(list(read_lines(news)), oldest)
     assert list(read_lines(Path("news/overall.txt"))) == expected
     assert list(read_lines(Path("news/last.txt"))) != expected
@@ -212,5 +174,32 @@ def test_selection_scores_chinese_with_its_own_tokeniser(learned):
     copy = shutil.copytree(training.parent, Path("model")) / training.name
     record.save(copy)
     search = Search(beam=1, selections=["last"])
-    select(copy, search, "bleu", data.files("valid"), Path("s.json"), Path())
+    select(copy, search, False, "bleu", data.files("valid"), Path("s.json"), Path())
     assert "tok:zh" in SelectionRecord.load(Path("s.json")).signature
+
+
+def test_a_pruned_model_translates_as_before_and_says_what_it_lacks(learned):
+    data, training = learned
+    folder = shutil.copytree(training.parent, Path("model"), symlinks=True)
+    training, news = folder / training.name, data.files("news")[0]
+    search, record = (
+        Search(beam=1, selections=["last", "averaged"]),
+        folder / "decoded/a/selection.json",
+    )
+    prune(folder)
+    assert len(saved(folder)) == 10  # nothing has been chosen yet
+
+    select(training, search, False, "bleu", data.files("valid"), record, Path("valid"))
+    decode(training, search, False, record, news, Path("before"))
+    size = sum(path.lstat().st_size for path in folder.glob("*.pt"))
+    for _ in range(2):
+        prune(folder)
+    assert sum(path.lstat().st_size for path in folder.glob("*.pt")) < size / 4
+    decode(training, search, False, record, news, Path("after"))
+    for name in ("last.txt", "averaged.txt"):
+        assert Path("after", name).read_text() == Path("before", name).read_text()
+
+    select(training, Search(beam=2), False, "bleu", data.files("valid"), Path("s.json"), Path())
+    assert SelectionRecord.load(Path("s.json")).notes == [
+        "The model was pruned, so 'overall' chose among 2 of its 12 candidates."
+    ]

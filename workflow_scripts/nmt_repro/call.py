@@ -5,6 +5,7 @@ functions, and keeps Snakemake's own packages out of their environments.
 """
 
 import argparse
+import errno
 import importlib
 import sys
 from pathlib import Path
@@ -41,6 +42,10 @@ def main(name: str, *arguments: str) -> None:
         function(**vars(parser.parse_args(arguments)))
     except UserError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        sys.exit("Error: the disk is full. Make room, and run the same command again.")
 
 
 if __name__ == "__main__":

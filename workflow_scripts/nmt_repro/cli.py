@@ -12,8 +12,11 @@ from snakemake.exceptions import print_exception
 
 from nmt_repro import paths
 from nmt_repro.config.loading import load_config
-from nmt_repro.dag import stopping_on_user_error, stored_studies
+from nmt_repro.dag import stopping_on_user_error
 from nmt_repro.errors import UserError, unknown
+from nmt_repro.overview import print_plan
+from nmt_repro.plan import Plan
+from nmt_repro.retrain import set_aside
 from nmt_repro.summary import print_summary
 
 USAGE = """\
@@ -24,8 +27,11 @@ usage: ./reproduce [TARGET...] [Snakemake options]
   ./reproduce --configfile mine.yaml   with your config laid over config.yaml
   ./reproduce figures                  redraw all tables, figures and reports; trains nothing
   ./reproduce results/PATH             that file alone
+  ./reproduce plan                     each training's state and cost, and what data is missing
+  ./reproduce prune                    delete the checkpoints that no selection chose
+  ./reproduce retrain RUN...           set these runs' models aside, to train them again
 
-Useful options: -n (show the jobs, run none), -d FOLDER (working folder), --cores N.
+Useful options: -n (show the jobs, run none), -d FOLDER (working folder), --profile slurm.
 All of Snakemake's options work; --help-snakemake lists them."""
 
 # With one of these, Snakemake does something other than build its targets, and speaks for itself.
@@ -43,12 +49,18 @@ def main(argv: list[str]) -> int:
         return 0
     argv = ["--help" if each == "--help-snakemake" else each for each in argv]
     parser, args = _parse([f"--snakefile={paths.PROJECT / 'Snakefile'}", *argv])
+    args.targets = list(args.targets)
+    folder = Path(args.directory or "").absolute()
     with stopping_on_user_error():
         # Before Snakemake reads the files, since it would not say where a fault is.
         config = load_config(args.configfile or [], snakemake.parse_config(args.config))
+        if args.targets[:1] == ["retrain"] or args.targets == ["plan"]:
+            _run_command(args, Plan(config), folder)
+            return 0
+        commands = ["all", "figures", "plan", "prune", *config.studies]
         for target in args.targets:
-            if target not in ("all", "figures", *config.studies) and "/" not in target:
-                raise UserError(unknown("target", target, ["figures", *config.studies]))
+            if target not in commands and "/" not in target:
+                raise UserError(unknown("target", target, commands))
 
     builds = not any(getattr(args, mode) for mode in _OTHER_MODES)
     if args.cores is None and args.jobs is None and args.executor in (None, "local"):
@@ -61,11 +73,21 @@ def main(argv: list[str]) -> int:
         print_exception(error)
         return 1
     if succeeded and args.logger == ["nmt-repro"] and not (args.until or args.omit_from):
-        os.chdir(args.directory or Path())
-        for target in args.targets or ["all"]:
-            named = {"all": config.run, "figures": stored_studies()}
-            print_summary([target] if target in config.studies else named.get(target, []))
+        os.chdir(folder)
+        print_summary(config, args.targets)
     return 0 if succeeded else 1
+
+
+def _run_command(args: Namespace, plan: Plan, folder: Path) -> None:
+    """The targets that need no Snakemake."""
+    folder.mkdir(parents=True, exist_ok=True)
+    os.chdir(folder)
+    if args.targets == ["plan"]:
+        print_plan(plan)
+    elif args.dryrun:
+        raise UserError("retrain has no dry run. It only moves the model aside.")
+    else:
+        print(*set_aside(plan, args.targets[1:]), sep="\n")
 
 
 def _parse(argv: list[str]) -> tuple[ArgumentParser, Namespace]:

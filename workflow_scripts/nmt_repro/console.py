@@ -24,6 +24,7 @@ LOG_TAIL = 15
 _SHOWN = {
     "Nothing to be done": "Everything is up to date.",
     "Creating conda environment": "Setting up an environment (once per machine, a few minutes).",
+    "Trying to restart job": "Trying again.",
 }
 _HIDDEN = (
     # Remarks on a failure that has been shown already.

@@ -16,8 +16,10 @@ from typing import Any
 from nmt_repro import paths, preflight
 from nmt_repro.config.schema import VALID, File, Generated
 from nmt_repro.errors import UserError, unknown
+from nmt_repro.machine import Placement
 from nmt_repro.plan import Data, External, Plan, Run
 from nmt_repro.records import StudyOutline, View
+from nmt_repro.states import ModelState
 from nmt_repro.texts import Split, Text, digest, generated_key
 
 Wildcards = Any  # Snakemake's, which is not installed where this module is type-checked
@@ -39,6 +41,10 @@ def produced(*splits: Split) -> list[str]:
 
 def stored_studies() -> list[str]:
     return sorted(path.parent.name for path in Path().glob(paths.STUDY_RECORD.format(study="*")))
+
+
+def finished_models() -> list[str]:
+    return sorted(p.parent.name for p in Path().glob(paths.TRAINING.format(fingerprint="*")))
 
 
 class Dag:
@@ -110,11 +116,14 @@ class Dag:
                 return dataset.generated
         sys.exit(f"Error: the config has no generated corpus {wildcards.corpus}.")
 
+    def check_placement(self, run: Run, placement: Placement) -> None:
+        self._report(preflight.check_placement(run, placement))
+
     # Inputs that take more than a line to work out.
 
     def training_inputs(self, wildcards: Wildcards) -> list[str]:
         """None for a finished model: to prepare its data again is no reason to train again."""
-        if Path(paths.TRAINING.format(**wildcards)).exists():
+        if ModelState(wildcards.fingerprint).finished:
             return []
         data = self.model(wildcards).data
         return [
@@ -172,6 +181,13 @@ class Dag:
         record = Path(pattern.format(**wildcards))
         with stopping_on_user_error():
             return [self._just_now] if record.exists() and View.load(record).key != key else []
+
+    def if_run_changed(self, wildcards: Wildcards) -> list[str]:
+        """Also if its model is being trained again, or Snakemake would not miss the model."""
+        run = self.run(wildcards)
+        if ModelState(run.training.fingerprint).begun:
+            return [self._just_now]
+        return self.if_changed(paths.RUN_RECORD, wildcards, run.key)
 
     @cached_property
     def _just_now(self) -> str:

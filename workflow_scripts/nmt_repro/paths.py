@@ -36,12 +36,23 @@ REPORT = STUDY + "/report.html"
 TABLE_FORMATS = (".csv", ".md", ".tex")
 FIGURE_FORMATS = (".pdf", ".png", ".csv")
 
+TENSORBOARD = "results/tensorboard/{dataset}/{recipe}/{system}/seed{seed}-{fingerprint}"
+RETIRED = "results/retired"
+
+# The marks of jobs that run whenever they are asked for.
+REDRAWN = f"{CACHE}/redrawn/{{study}}"
+PARTIAL = f"{CACHE}/partial/{{study}}"
+PRUNING = f"{CACHE}/pruning/{{fingerprint}}"
+
 # Inside the folders above.
 BPE_CODES = "bpe.codes"
 PREPARATION_RECORD = "preparation.json"
 VOCABULARY = "vocabulary"
 TRAINING_LOG = "train.log"
 PROGRESS = "progress.json"
+FAILURE = "failure.json"
+PRUNED = "pruned.json"
+LAST_CHECKPOINT = "checkpoint_last.pt"
 SIDES = ("src", "tgt")
 
 

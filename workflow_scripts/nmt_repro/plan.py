@@ -118,6 +118,10 @@ class Run:
             self.seed,
         )
 
+    @property
+    def wants_gpu(self) -> bool:
+        return self.config.recipes[self.recipe].gpu
+
     @cached_property
     def search(self) -> Search:
         return self.config.recipes[self.recipe].part(Search)

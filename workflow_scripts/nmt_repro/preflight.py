@@ -6,8 +6,10 @@ from typing import Any
 
 from nmt_repro import paths
 from nmt_repro.errors import UserError
+from nmt_repro.machine import Placement
 from nmt_repro.plan import External, Run
 from nmt_repro.records import RunRecord
+from nmt_repro.states import ModelState
 from nmt_repro.textfiles import describe_empty_references, require_aligned
 from nmt_repro.texts import Split, Text, scan
 
@@ -27,6 +29,15 @@ def check_run(run: Run) -> Iterator[str]:
             )
         elif changes:
             yield f"{run.label} keeps its model, and is decoded again ({changes})."
+
+
+def check_placement(run: Run, placement: Placement) -> Iterator[str]:
+    if placement.gpu or ModelState(run.training.fingerprint).finished:
+        return
+    if run.training.recipe.precision == "fp16":
+        raise UserError(f"The recipe {run.recipe} has `precision: fp16`, which needs a GPU.")
+    if run.wants_gpu:
+        yield f"The recipe {run.recipe} asks for a GPU, but none is on offer. It runs on the CPU."
 
 
 def check_external(external: External) -> Iterator[str]:

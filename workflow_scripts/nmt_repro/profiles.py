@@ -1,14 +1,36 @@
-"""Refuses a Snakemake profile that would be misread."""
+"""Reads the machine's settings from a Snakemake profile, and refuses one that would be misread."""
 
 import argparse
 import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
 
 from nmt_repro.errors import UserError
+from nmt_repro.machine import Machine
 
 _CLOCK_TIME = re.compile(r"\bruntime\s*:\s*(\d+(?::\d+)+)")
+
+
+def read_machine(workflow: Any) -> Machine:
+    defaults = workflow.resource_settings._parsed_default_resources
+    values = {}
+    for name in Machine.model_fields.keys() & defaults.keys():
+        text = str(defaults[name].raw).strip("'\"")
+        # As a new resource of Snakemake's, a runtime such as 24h becomes minutes.
+        values[name] = text if text.isdigit() else type(defaults[name])(name, text).value
+    try:
+        return Machine(
+            **values,
+            cores=workflow.resource_settings.cores or 1,
+            is_cluster=lambda: workflow.remote_exec or workflow.non_local_exec,
+        )
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UserError(f"default-resources: {first['loc'][0]}: {first['msg']}.") from None
 
 
 def check_profiles(argv: Sequence[str], locate: Callable[[str], tuple[Path, Path] | None]) -> None:

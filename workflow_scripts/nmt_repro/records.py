@@ -76,6 +76,18 @@ class Progress(Record):
     nll_loss: float
 
 
+class Failure(Record):
+    """Why a training's last attempt ended, where it could tell."""
+
+    cause: str
+    message: str
+    repeats: bool  # another attempt on this machine would end in the same way
+
+
+class Pruned(Record):
+    updates: dict[str, int]  # of the checkpoints that the model had, by name, in order
+
+
 class Attempt(BaseModel):
     """One start of a training."""
 
@@ -83,6 +95,7 @@ class Attempt(BaseModel):
     data_digest: str
     valid_set: str
     device: str
+    processes: int = 1
     threads: int
     versions: dict[str, str]
 
@@ -103,6 +116,7 @@ class TrainingFacts(BaseModel):
     settings: dict[str, Any]
     versions: dict[str, str]
     device: str
+    processes: int = 1
     threads: int
     started: str
     finished: str
@@ -209,8 +223,26 @@ class StudyOutline(BaseModel):
     figures: list[str]
 
 
+class Unfinished(BaseModel):
+    """A run of a study, or a system's finished translations, that has no scores."""
+
+    dataset: str
+    system: str
+    seed: int | None
+    state: str
+    cause: str
+
+    @property
+    def short(self) -> str:
+        return self.state if self.seed is None else f"seed {self.seed} {self.state}"
+
+    def __str__(self) -> str:
+        return f"{self.system} on {self.dataset}: {self.short}. {self.cause}".strip()
+
+
 class StudyRecord(StudyOutline, View):
     """Everything from which a study's scores, tables and figures are computed."""
 
     data: dict[str, DataStats]
     statistics: list[Statistics]
+    unfinished: list[Unfinished] = []

@@ -3,7 +3,7 @@
 import csv
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from rich import box
@@ -11,6 +11,8 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from nmt_repro import paths
+from nmt_repro.config.schema import Config
+from nmt_repro.dag import stored_studies
 from nmt_repro.labels import METRICS, SELECTIONS, mean_and_sd
 from nmt_repro.records import StudyRecord
 
@@ -20,9 +22,13 @@ The demo's corpus is generated, so its scores show only that the pipeline works.
   ./reproduce --configfile mine.yaml    your own corpus; docs/config.md has a complete example"""
 
 
-def print_summary(studies: Iterable[str]) -> None:
+def print_summary(config: Config, targets: Collection[str]) -> None:
     console = Console(markup=False, highlight=False)
-    for name in studies:
+    named = {name: [name] for name in config.studies}
+    named |= {"all": config.run, "figures": stored_studies()}
+    for name in (study for target in targets or ["all"] for study in named.get(target, [])):
+        if not Path(paths.REPORT.format(study=name)).exists():
+            continue  # an option such as --until stopped short of it
         study = StudyRecord.load(Path(paths.STUDY_RECORD.format(study=name)))
         with Path(paths.SCORES.format(study=name)).open(encoding="utf-8") as file:
             rows = list(csv.DictReader(file))
@@ -34,6 +40,8 @@ def print_summary(studies: Iterable[str]) -> None:
                 heading += f", mean ± SD of {seeds} seeds" if seeds > 1 else ", one seed"
             console.print(heading)
             console.print(_table(study, dataset, rows))
+        for unfinished in study.unfinished:
+            console.print(f"Left out: {unfinished}", soft_wrap=True)
         report = Path(paths.REPORT.format(study=name)).absolute()
         console.print(f"Report: {report}", soft_wrap=True)
         if name == "demo":

@@ -36,6 +36,7 @@ class Scan(Record):
     stamp: tuple[int, int, int]  # size, mtime and ctime, which tell when to scan again
     digest: str
     lines: int
+    characters: int
     first_empty_lines: list[int]
 
 
@@ -49,12 +50,15 @@ def scan(path: Path) -> Scan:
     cache = paths.CACHE / "scans" / f"{digest(str(path.resolve()))}.json"
     if cache.exists() and (cached := Scan.load(cache)).stamp == stamp:
         return cached
-    content, number, empty = hashlib.sha256(), 0, list[int]()
+    content = hashlib.sha256()
+    found = Scan(stamp=stamp, digest="", lines=0, characters=0, first_empty_lines=[])
+    number = characters = 0
     for number, line in enumerate(read_lines(path), 1):
         content.update(line.encode() + b"\n")
-        if not line.strip() and len(empty) < 100:
-            empty.append(number)
-    found = Scan(stamp=stamp, digest=content.hexdigest(), lines=number, first_empty_lines=empty)
+        characters += len(line)
+        if not line.strip() and len(found.first_empty_lines) < 100:
+            found.first_empty_lines.append(number)
+    found.digest, found.lines, found.characters = content.hexdigest(), number, characters
     found.save(cache)
     return found
 
@@ -63,6 +67,7 @@ def scan(path: Path) -> Scan:
 class Text:
     path: Path
     declared: str | None = None  # identifies a text that the workflow will fetch or generate
+    url: str | None = None
 
     @classmethod
     def of(cls, file: File) -> "Text":
@@ -71,7 +76,8 @@ class Text:
         assert file.url and file.sha256
         checksum = file.sha256.lower()
         name = re.sub(r"[^\w.-]", "_", Path(urlsplit(file.url).path).name) or "download"
-        return cls(Path(paths.DOWNLOAD.format(checksum=checksum[:16], filename=name)), checksum)
+        path = Path(paths.DOWNLOAD.format(checksum=checksum[:16], filename=name))
+        return cls(path, checksum, file.url)
 
     @cached_property
     def identity(self) -> str:

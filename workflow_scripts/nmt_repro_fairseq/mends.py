@@ -1,7 +1,9 @@
 """What fairseq 0.12 needs in order to run on today's torch. Importing this module applies it."""
 
 import argparse
+from functools import partial
 
+import fairseq.trainer
 import numpy as np
 import torch
 
@@ -19,3 +21,7 @@ torch.serialization.add_safe_globals(
         np.float64(0).__reduce__()[0],  # type: ignore[list-item]
     ]
 )
+
+# On a NaN, fairseq looks for its source with backward hooks that torch now fails to attach. That
+# failure would hide the divergence itself.
+fairseq.trainer.NanDetector = partial(fairseq.trainer.NanDetector, backward=False)

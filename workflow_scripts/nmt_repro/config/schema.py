@@ -236,10 +236,15 @@ class Optimization(Settings):
     max_updates: PositiveInt | None = None
     max_epochs: PositiveInt | None = None
     save_every: PositiveInt | None = None
+    precision: Literal["fp32", "fp16", "bf16"] = "fp32"
 
     @property
     def batch_tokens(self) -> int:
         return self.max_tokens or self.tokens_per_update
+
+    @property
+    def batches_per_update(self) -> int:
+        return self.tokens_per_update // self.batch_tokens
 
 
 class Search(Settings):
@@ -254,6 +259,7 @@ class Search(Settings):
 
 class Recipe(Optimization, Search):
     encoder_layers: PositiveInt = 6
+    gpu: bool = True
 
     @model_validator(mode="after")
     def _check(self) -> "Recipe":

@@ -8,7 +8,7 @@ from nmt_repro.config.schema import Config, Dataset, Recipe, Study, System
 from nmt_repro.errors import unknown
 
 RESERVED_TARGETS = (
-    *("all", "figures", "plan", "benchmark", "translate", "export", "init", "prune"),
+    *("all", "figures", "plan", "benchmark", "translate", "export", "init", "prune", "retrain"),
     *("funmt_paper", "parallel_attention_paper"),
 )
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from nmt_repro.config.schema import Method, Optimization
+from nmt_repro.machine import Placement
 from nmt_repro.paths import SIDES
 from nmt_repro.segmentation import MAX_POSITIONS
 from nmt_repro.training import Training
@@ -11,17 +12,17 @@ Options = dict[str, Any]  # True is a bare flag; False and None leave the option
 NEVER = 10**9
 
 
-def fairseq_arguments(training: Training) -> list[str]:
+def fairseq_arguments(training: Training, placement: Placement) -> list[str]:
     recipe = training.recipe
     options = {
         "task": "translation",
         "source-lang": SIDES[0],
         "target-lang": SIDES[1],
         "seed": training.seed,
-        "cpu": True,
         "num-workers": 0,
         "log-format": "json",
         "log-interval": log_interval(recipe),
+        **_devices(recipe, placement),
         **_model(recipe),
         **_optimizer(recipe),
         **_budget(recipe),
@@ -37,6 +38,19 @@ def fairseq_arguments(training: Training) -> list[str]:
 def log_interval(recipe: Optimization) -> int:
     """Updates between two points of the training curve."""
     return min(max(recipe.max_updates // 50, 1), 100) if recipe.max_updates else 50
+
+
+def _devices(recipe: Optimization, placement: Placement) -> Options:
+    return {
+        "cpu": not placement.gpu,
+        "fp16": recipe.precision == "fp16",
+        # An update has the same batches, however many processes share them.
+        "update-freq": recipe.batches_per_update // placement.processes,
+        "distributed-world-size": placement.processes,
+        "distributed-backend": "nccl" if placement.gpu else "gloo",
+        "ddp-backend": "legacy_ddp",  # the one that also works on the CPU, where it is tested
+        "load-checkpoint-on-all-dp-ranks": True,  # a broadcast would need unsafe unpickling
+    }
 
 
 def _model(recipe: Optimization) -> Options:
@@ -83,7 +97,6 @@ def _budget(recipe: Optimization) -> Options:
     epochs_between_saves = (recipe.max_epochs or NEVER) if recipe.save_every else 1
     return {
         "max-tokens": recipe.batch_tokens,
-        "update-freq": recipe.tokens_per_update // recipe.batch_tokens,
         "required-batch-size-multiple": 1,
         "max-update": recipe.max_updates,
         "max-epoch": recipe.max_epochs,

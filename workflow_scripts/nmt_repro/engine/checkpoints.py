@@ -1,6 +1,11 @@
-"""A model folder's checkpoints: saving, listing and averaging them."""
+"""A model folder's checkpoints: writing, listing and averaging them.
+
+Selection chooses among the numbered ones, which have fairseq's names. checkpoint_last.pt is the one
+to resume from: a link to the newest of those, or a file of its own that was saved since.
+"""
 
 import math
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,8 +14,11 @@ from typing import Any
 import torch
 
 import nmt_repro_fairseq  # noqa: F401  (registers the models, and lets torch load checkpoints)
+from nmt_repro import paths
+from nmt_repro.records import Pruned
 
 KEPT = 10  # selection considers no earlier ones
+Group = tuple[Path, ...]  # checkpoints to average, in the order of training
 
 
 def saved_checkpoints(folder: Path) -> list[Path]:
@@ -22,34 +30,52 @@ def saved_checkpoints(folder: Path) -> list[Path]:
     return sorted(position, key=position.__getitem__)
 
 
-def save_checkpoint(cfg: Any, trainer: Any, epoch_itr: Any, val_loss: float | None) -> None:
-    """Stands in for fairseq's function of this name, and keeps its file names.
+def final_checkpoints(folder: Path) -> dict[Path, int]:
+    """Those with which the training ended, and their updates. Some may have been pruned since."""
+    if (folder / paths.PRUNED).exists():
+        return {folder / name: n for name, n in Pruned.load(folder / paths.PRUNED).updates.items()}
+    return {path: updates_of(load(path)) for path in saved_checkpoints(folder)}
 
-    fairseq gives no numbered file to a last update that falls between two intervals, prunes its two
-    kinds of numbered file separately, and makes checkpoint_last.pt by a copy that a kill can tear.
-    Here every save is one numbered file, written atomically, and checkpoint_last.pt links to it.
-    """
-    trainer.consolidate_optimizer()
-    if not trainer.should_save_checkpoint_on_current_rank:
-        return
-    folder, epoch = Path(cfg.save_dir), epoch_itr.epoch
-    name = f"checkpoint_{epoch}_{trainer.get_num_updates()}.pt"
-    if epoch_itr.end_of_epoch():
-        name = f"checkpoint{epoch}.pt"
-    extra_state = {"train_iterator": epoch_itr.state_dict(), "val_loss": val_loss}
-    trainer.save_checkpoint(str(folder / name), extra_state)
-    tidy(folder)
+
+def resume_point(folder: Path) -> Path | None:
+    """A kill may have come between a numbered checkpoint and the link to it."""
+    files = [*saved_checkpoints(folder)[-1:], *folder.glob(paths.LAST_CHECKPOINT)]
+    return max(filter(Path.exists, files), key=lambda path: updates_of(load(path)), default=None)
+
+
+def write(state: dict[str, Any], path: Path) -> None:
+    """All or nothing, through a kill, a full disk or a loss of power."""
+    partial = path.with_suffix(".tmp")
+    try:
+        with partial.open("wb") as file:
+            torch.save(state, file)
+            file.flush()
+            os.fsync(file.fileno())
+    except (OSError, RuntimeError) as error:
+        partial.unlink(missing_ok=True)
+        # torch reports a failed write as a RuntimeError of its own.
+        raise (error.__context__ if isinstance(error.__context__, OSError) else error) from None
+    partial.replace(path)
 
 
 def tidy(folder: Path) -> None:
-    """Point checkpoint_last.pt at the newest checkpoint, and delete those too old to be chosen."""
+    """After a numbered save: link to it, and shed what neither selection nor resuming needs."""
     checkpoints = saved_checkpoints(folder)
-    link = folder / "checkpoint_last.tmp"
+    link = folder / "checkpoint_link.tmp"
     link.unlink(missing_ok=True)
     link.symlink_to(checkpoints[-1].name)
-    link.replace(folder / "checkpoint_last.pt")
-    for old in checkpoints[:-KEPT]:
+    link.replace(folder / paths.LAST_CHECKPOINT)
+    for old in [*checkpoints[:-KEPT], *folder.glob("checkpoint*.tmp")]:
         old.unlink()
+    for previous in checkpoints[-2:-1]:
+        drop_optimizer(previous)
+
+
+def drop_optimizer(checkpoint: Path) -> None:
+    """Adam's moments are two thirds of a checkpoint."""
+    state = load(checkpoint)
+    if state.pop("last_optimizer_state", None):
+        write(state, checkpoint)
 
 
 def load(checkpoint: Path) -> dict[str, Any]:
@@ -60,9 +86,20 @@ def updates_of(state: dict[str, Any]) -> int:
     return state["optimizer_history"][-1]["num_updates"]
 
 
-def average_weights(checkpoints: Sequence[Path]) -> dict[str, torch.Tensor]:
+def mean_file(group: Sequence[Path]) -> Path:
+    """Where pruning keeps the mean of checkpoints that it deletes."""
+    return group[0].with_name(f"checkpoint_mean_of_last_{len(group)}.pt")
+
+
+def is_available(group: Sequence[Path]) -> bool:
+    return all(map(Path.exists, group)) or (len(group) > 1 and mean_file(group).exists())
+
+
+def average_weights(group: Sequence[Path]) -> dict[str, torch.Tensor]:
+    if len(group) > 1 and mean_file(group).exists():
+        return load(mean_file(group))["model"]
     totals: dict[str, torch.Tensor] = {}
-    for checkpoint in checkpoints:
+    for checkpoint in group:
         for name, weights in load(checkpoint)["model"].items():
             totals[name] = totals.get(name, 0) + weights.double()
-    return {name: (total / len(checkpoints)).float() for name, total in totals.items()}
+    return {name: (total / len(group)).float() for name, total in totals.items()}

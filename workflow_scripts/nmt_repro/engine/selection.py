@@ -8,12 +8,12 @@ from pathlib import Path
 
 from nmt_repro.config.schema import Search
 from nmt_repro.engine import checkpoints
+from nmt_repro.engine.checkpoints import Group
 from nmt_repro.engine.translator import Translator
+from nmt_repro.errors import UserError
 from nmt_repro.metrics import score_of_rows, sentence_statistics
 from nmt_repro.records import Candidate, SelectionRecord
 from nmt_repro.textfiles import read_aligned, write_lines
-
-Group = tuple[Path, ...]  # checkpoints to average
 
 
 def contenders(saved: Sequence[Path], selection: str) -> list[Group]:
@@ -25,35 +25,33 @@ def contenders(saved: Sequence[Path], selection: str) -> list[Group]:
 
 
 def select(
-    training: Path, search: Search, metric: str, valid: list[Path], output: Path, folder: Path
+    training: Path,
+    search: Search,
+    gpu: bool,
+    metric: str,
+    valid: list[Path],
+    output: Path,
+    folder: Path,
 ) -> None:
     """`valid` is a source and its references. Its translations go to `folder`."""
-    translator = Translator(training, search)
-    saved, language = translator.checkpoints, translator.preparation.languages[1]
     sources, *references = zip(*read_aligned(*valid), strict=True)
-    updates = {path: checkpoints.updates_of(checkpoints.load(path)) for path in saved}
+    with Translator.open(training, search, gpu) as translator:
+        updates = checkpoints.final_checkpoints(training.parent)
+        groups, notes = _available_contenders(list(updates), search.selections)
+        unique = dict.fromkeys(group for each in groups.values() for group in each)
+        translations = {group: translator.translate(sources, group) for group in unique}
 
-    candidates: dict[Group, Candidate] = {}
-    translations: dict[Group, list[str]] = {}
-    groups = {selection: contenders(saved, selection) for selection in search.selections}
-    for group in dict.fromkeys(group for each in groups.values() for group in each):
-        translations[group] = translator.translate(sources, group)
-        rows, signature = sentence_statistics(metric, language, translations[group], references)
+    candidates, language = {}, translator.preparation.languages[1]
+    for group, lines in translations.items():
+        rows, signature = sentence_statistics(metric, language, lines, references)
         candidates[group] = Candidate(
             checkpoints=[path.name for path in group],
             updates=[updates[path] for path in group],
             score=score_of_rows(metric, rows),
         )
-
     chosen = {s: max(each, key=lambda g: candidates[g].score) for s, each in groups.items()}
     for selection, group in chosen.items():
         write_lines(folder / f"{selection}.txt", translations[group])
-    notes = []
-    if len(saved) < checkpoints.KEPT and search.selections != ["last"]:
-        notes.append(
-            f"Selection and averaging had {len(saved)} of the {checkpoints.KEPT} checkpoints "
-            "that they ask for. A smaller save_every gives more."
-        )
     SelectionRecord(
         signature=signature,
         decoding_parameters=translator.parameters,
@@ -61,3 +59,26 @@ def select(
         chosen={selection: candidates[group] for selection, group in chosen.items()},
         notes=notes,
     ).save(output)
+
+
+def _available_contenders(
+    saved: Sequence[Path], selections: Sequence[str]
+) -> tuple[dict[str, list[Group]], list[str]]:
+    """By selection, with a note on each way in which they fall short of the rule."""
+    groups, notes = {}, []
+    if len(saved) < checkpoints.KEPT and list(selections) != ["last"]:
+        notes.append(
+            f"Selection and averaging had {len(saved)} of the {checkpoints.KEPT} checkpoints "
+            "that they ask for. A smaller save_every gives more."
+        )
+    for selection in selections:
+        wanted = contenders(saved, selection)
+        groups[selection] = list(filter(checkpoints.is_available, wanted))
+        if not groups[selection]:
+            raise UserError(f"{saved[-1].parent} was pruned, and has no '{selection}' weights.")
+        if len(groups[selection]) < len(wanted):
+            notes.append(
+                f"The model was pruned, so '{selection}' chose among {len(groups[selection])} of "
+                f"its {len(wanted)} candidates."
+            )
+    return groups, notes

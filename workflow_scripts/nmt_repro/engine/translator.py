@@ -1,16 +1,19 @@
 """Raw text in, final text out, with any mean of one model's checkpoints."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
-from fairseq import checkpoint_utils, tasks
+from fairseq import checkpoint_utils, tasks, utils
 
 from nmt_repro import paths
 from nmt_repro.config.schema import Preparation, Search
 from nmt_repro.engine import checkpoints
+from nmt_repro.engine.gpus import using_gpus
 from nmt_repro.errors import UserError
+from nmt_repro.locks import locked
 from nmt_repro.records import TrainingRecord
 from nmt_repro.segmentation import Subwords, Words, join_subwords
 
@@ -20,7 +23,14 @@ BATCH_TOKENS = 2048
 class Translator:
     """Builds the model once. Each call of `translate` loads the weights that it is given."""
 
-    def __init__(self, training: Path, search: Search) -> None:
+    @classmethod
+    @contextmanager
+    def open(cls, training: Path, search: Search, gpu: bool) -> Iterator["Translator"]:
+        """With a card of its own, and safe from `prune` and `retrain`."""
+        with locked(training.parent, shared=True), using_gpus(int(gpu)):
+            yield cls(training, search, "cuda" if gpu else "cpu")
+
+    def __init__(self, training: Path, search: Search, device: str = "cpu") -> None:
         folder = training.parent
         self.checkpoints = checkpoints.saved_checkpoints(folder)
         if not self.checkpoints:
@@ -34,6 +44,8 @@ class Translator:
         self.task = tasks.setup_task(cfg.task)
         self.model = self.task.build_model(cfg.model)
         self.model.prepare_for_inference_(cfg)  # FUNMT drops its reverse decoder here
+        self.device = device
+        self.model.to(device)  # in fp32, whatever the precision of the training
         options = Namespace(
             beam=search.beam,
             lenpen=search.length_penalty,
@@ -72,6 +84,7 @@ class Translator:
         # fairseq batches by length, so the answers come out of order.
         for members in dataset.batch_by_size(dataset.ordered_indices(), max_tokens=BATCH_TOKENS):
             batch = dataset.collater([dataset[member] for member in members])
+            batch = utils.apply_to_sample(lambda tensor: tensor.to(self.device), batch)
             with torch.inference_mode():
                 beams = self.generator.generate([self.model], batch)
             for number, beam in zip(batch["id"].tolist(), beams, strict=True):

@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from nmt_repro.labels import METRICS
 from nmt_repro.reporting.figures import FIGURES, save_figure
 from nmt_repro.reporting.results import Results
-from nmt_repro.reporting.tables import TABLES, save_table
+from nmt_repro.reporting.tables import build_table, save_table
 
 
 def write_report(record: Path) -> None:
@@ -39,7 +39,7 @@ def _save_report(results: Results) -> None:
     page = templates.get_template("report.html.j2").render(
         study=study,
         notes=_notes(results),
-        tables={name: TABLES[name](results) for name in study.tables},
+        tables={name: build_table(results, name) for name in study.tables},
         figures={name: (FIGURES[name], _embedded(results, name)) for name in study.figures},
         signatures=signatures.groupby(["dataset", "metric", "signature"], sort=False).test_set,
         metrics=METRICS,
@@ -55,7 +55,8 @@ def _embedded(results: Results, name: str) -> str:
 
 def _notes(results: Results) -> list[str]:
     """What a reader should know before citing a number."""
-    study, notes = results.study, []
+    study = results.study
+    notes = list(map(str, study.unfinished))
     for name, dataset in study.datasets.items():
         if dataset.generated:
             notes.append(

@@ -42,6 +42,11 @@ class Results:
         """Those of the study's own systems, without the sweep's."""
         return [r for r in self.all_runs if r.dataset == dataset and r.system in self.study.systems]
 
+    def gaps(self, dataset: str, system: str) -> str:
+        """The system's runs that have no scores, in a few words."""
+        unfinished = self.study.unfinished
+        return ", ".join(u.short for u in unfinished if (u.dataset, u.system) == (dataset, system))
+
     def metric(self, dataset: str) -> str:
         return self.study.datasets[dataset].metrics[0]
 

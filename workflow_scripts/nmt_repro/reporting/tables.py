@@ -1,7 +1,9 @@
 """A study's tables."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -22,42 +24,54 @@ def mark(comparisons: pd.DataFrame) -> str:
     return next((sign for level, sign in MARKS.items() if comparisons.p_value.max() < level), "")
 
 
-def scores(results: Results) -> Table:
+def _scores_mark(results: Results, row: Any) -> str:
+    """A mark speaks of every seed, so there is none while one of them is missing."""
     study, tests = results.study, results.significance
+    if results.gaps(row.dataset, row.system) or results.gaps(row.dataset, study.baseline):
+        return ""
+    return mark(
+        tests[
+            (tests.dataset == row.dataset)
+            & (tests.system == row.system)
+            & (tests.test_set == row.test_set)
+            & (tests.metric == row.metric)
+            & tests.selection.isin([row.selection or results.selection, ""])
+        ]
+    )
+
+
+def _scores_part(results: Results, dataset: str, rows: pd.DataFrame) -> Part:
+    study = results.study
+    cells = {
+        (row.selection, row.system, row.test_set, row.metric): (
+            mean_and_sd(row.mean, row.sd) + row.mark
+        )
+        for row in rows.itertuples()
+    }
+    columns = list(dict.fromkeys(key[2:] for key in cells))
+    listed = {key[:2] for key in cells}
+    for each in study.unfinished:
+        if each.dataset == dataset:
+            listed |= {(s, each.system) for s in ([""] if each.seed is None else study.selections)}
+    shown = [
+        [selection or MISSING, system]
+        + [cells.get((selection, system, *column), MISSING) for column in columns]
+        + [results.gaps(dataset, system)]
+        for selection in [*study.selections, ""]
+        for system in study.systems
+        if (selection, system) in listed
+    ]
+    header = ["Selection", "System", *(f"{name} {METRICS[m]}" for name, m in columns), "Left out"]
+    used = slice(0 if study.selections else 1, None if any(row[-1] for row in shown) else -1)
+    return Part(dataset, header[used], [row[used] for row in shown], 2 - used.start)
+
+
+def scores(results: Results) -> Table:
+    study = results.study
     keys = ["dataset", "selection", "system", "test_set", "metric"]
     data = over_seeds(results.scores[results.scores.test_set != VALID], [*keys, "signature"])
-    data["mark"] = [
-        mark(
-            tests[
-                (tests.dataset == row.dataset)
-                & (tests.system == row.system)
-                & (tests.test_set == row.test_set)
-                & (tests.metric == row.metric)
-                & tests.selection.isin([row.selection or results.selection, ""])
-            ]
-        )
-        for row in data.itertuples()
-    ]
-
-    parts = []
-    for dataset, rows in data.groupby("dataset", sort=False):
-        cells = {
-            (row.selection, row.system, row.test_set, row.metric): (
-                mean_and_sd(row.mean, row.sd) + row.mark
-            )
-            for row in rows.itertuples()
-        }
-        columns = list(dict.fromkeys(key[2:] for key in cells))
-        shown = [
-            [selection or MISSING, system]
-            + [cells.get((selection, system, *column), MISSING) for column in columns]
-            for selection in [*study.selections, ""]
-            for system in study.systems
-            if any(key[:2] == (selection, system) for key in cells)
-        ]
-        header = ["Selection", "System", *(f"{name} {METRICS[m]}" for name, m in columns)]
-        first = 0 if study.selections else 1
-        parts.append(Part(dataset, header[first:], [row[first:] for row in shown], 2 - first))
+    data["mark"] = [_scores_mark(results, row) for row in data.itertuples()]
+    parts = [_scores_part(results, name, data[data.dataset == name]) for name in study.datasets]
 
     caption = (
         f"* and † mark a difference from {study.baseline}, for better or worse, at p < 0.05 and "
@@ -150,7 +164,7 @@ def sweep(results: Results) -> Table:
 
 
 def trainings(results: Results) -> Table:
-    data = pd.DataFrame(
+    records = [
         {
             "dataset": run.dataset,
             "system": run.system,
@@ -164,7 +178,8 @@ def trainings(results: Results) -> Table:
             "restarts": run.restarts,
         }
         for run in results.all_runs
-    )
+    ]
+    data = pd.DataFrame(records, columns=None if records else ["dataset"])
     parts = []
     for dataset, rows in data.groupby("dataset", sort=False):
         header = ["System", "Seed", "Chosen updates", f"Valid. {results.metric_label(dataset)}"]
@@ -195,10 +210,17 @@ TABLES: dict[str, Callable[[Results], Table]] = {
 }
 
 
+def build_table(results: Results, name: str) -> Table:
+    """A table is cited on its own, so its caption names the runs that it lacks."""
+    table = TABLES[name](results)
+    gaps = "; ".join(f"{u.system} on {u.dataset}, {u.short}" for u in results.study.unfinished)
+    return replace(table, caption=f"{table.caption} Left out: {gaps}.") if gaps else table
+
+
 def save_table(results: Results, name: str) -> None:
     if name not in results.study.tables:
         raise UserError(f"in this study, {unknown('table', name, results.study.tables)}")
-    TABLES[name](results).save(results.folder / "tables" / name)
+    build_table(results, name).save(results.folder / "tables" / name)
 
 
 def write_table(record: Path, name: str) -> None:

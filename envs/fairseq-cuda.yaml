@@ -1,0 +1,15 @@
+# fairseq.yaml for NVIDIA GPUs. fairseq-cuda.post-deploy.sh swaps its torch for the CUDA build.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.10
+  - fairseq=0.12.3
+  - pytorch=2.10=cpu*
+  - hydra-core=1.3  # 1.4 drops behaviour that fairseq relies on
+  - numpy=2.2.6
+  - pip
+  - pip:
+      - pydantic==2.14.4
+      - sacrebleu[ja,ko]==2.6.0
+      - sacremoses==0.2.0
+      - subword-nmt==0.3.8
+      - tensorboard==2.22.0

@@ -1,0 +1,94 @@
+"""Rough sizes and times of a run's jobs, from its recipe and data, before any of them has run."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from nmt_repro.machine import Placement
+from nmt_repro.plan import Data, Run
+from nmt_repro.texts import scan
+
+# Sustained FLOP/s. The CPU's is one core on the `cpu` recipe. The GPU's are assumed, and low.
+CPU_FLOPS = 30e9
+GPU_FLOPS = {"fp32": 5e12, "fp16": 20e12, "bf16": 20e12}
+BYTES_PER_TOKEN = 4
+TOKENS_PER_SENTENCE = 25
+COMPRESSED = (".gz", ".bz2", ".xz")
+
+
+def corpus_tokens(data: Data) -> int | None:
+    """Subwords on the target side of the training text. None for a download of unknown size."""
+    settings, text = data.settings, data.train.targets[0]
+    if settings.generated:
+        return settings.generated.train * 15
+    if not text.declared:
+        return scan(text.path).characters // BYTES_PER_TOKEN
+    assert settings.train
+    size = text.path.stat().st_size if text.path.exists() else settings.train.target.size
+    inflation = 3 if Path(text.path).suffix.lower() in COMPRESSED else 1
+    return size and size * inflation // BYTES_PER_TOKEN
+
+
+@dataclass(frozen=True)
+class Cost:
+    run: Run
+
+    @cached_property
+    def parameters(self) -> int:
+        """The matrices alone, with every merge of the BPE as a word."""
+        training = self.run.training
+        recipe, method, width = training.recipe, training.method, training.recipe.width
+        encoder_layer = 4 * width * width + 2 * width * recipe.ffn_width
+        decoder_layer = encoder_layer + 4 * width * width
+        encoder_layers = recipe.encoder_layers or (
+            method.branches * method.branch_depth + (method.encoder != "apa")
+        )
+        tables = {"all": 1, "decoder": 2, "none": 3}[recipe.share_embeddings]
+        if method.reverse_decoder:
+            tables += {"share_all": 0, "share_input": 1, "separate": 2}[method.reverse_embeddings]
+            tables += method.agreement == "kl"
+        return (
+            encoder_layers * encoder_layer
+            + (1 + method.reverse_decoder) * recipe.decoder_layers * decoder_layer
+            + tables * training.preparation.bpe_merges * width
+        )
+
+    @property
+    def flops(self) -> float | None:
+        """Six for each parameter and training token."""
+        recipe = self.run.training.recipe
+        if recipe.max_updates:
+            return 6.0 * self.parameters * recipe.max_updates * recipe.tokens_per_update
+        tokens = corpus_tokens(self.run.data)
+        return tokens and 6.0 * self.parameters * tokens * (recipe.max_epochs or 1)
+
+    def training_hours(self, gpu: bool) -> float | None:
+        """On one card or one core."""
+        speed = GPU_FLOPS[self.run.training.recipe.precision] if gpu else CPU_FLOPS
+        return self.flops and self.flops / speed / 3600
+
+    def training_minutes(self, placement: Placement) -> float:
+        hours = self.training_hours(placement.gpu)
+        return math.inf if hours is None else 60 * hours / placement.processes
+
+    def decoding_minutes(self, gpu: bool, passes: int) -> float:
+        """Over a set of 5,000 sentences. Search is far from the speed of training."""
+        flops = 2.0 * self.parameters * 5000 * TOKENS_PER_SENTENCE * self.run.search.beam * passes
+        return flops / (GPU_FLOPS["fp32"] / 10 if gpu else CPU_FLOPS) / 60
+
+    @property
+    def disk_bytes(self) -> int:
+        """Ten checkpoints and one to resume from. Two of them have Adam's moments as well."""
+        return 4 * self.parameters * (11 + 2 * 2)
+
+    def memory_mb(self, placement: Placement, batch_tokens: int) -> float:
+        """Of a node: weights, moments and the copies that a save makes, and the corpus's index."""
+        training = self.run.training
+        pairs = (corpus_tokens(self.run.data) or 10**9) / TOKENS_PER_SENTENCE
+        each = 2e9 + 32 * self.parameters + 200 * pairs
+        if placement.gpu:
+            each += 4e9  # CUDA's libraries
+        else:  # a batch's activations, which grow as the parameters do over the width
+            each += 16 * batch_tokens * self.parameters / training.recipe.width
+        return placement.processes_per_node * each / 1e6

@@ -1,0 +1,30 @@
+"""Shrinks a finished model to its last checkpoint and the weights that a selection chose."""
+
+from pathlib import Path
+
+from nmt_repro import paths
+from nmt_repro.engine import checkpoints
+from nmt_repro.locks import locked
+from nmt_repro.records import Pruned, SelectionRecord
+
+
+def prune(folder: Path) -> None:
+    """Each step leaves a folder that works, so a kill does no harm, and a second call ends it."""
+    with locked(folder):
+        selections = [SelectionRecord.load(p) for p in folder.glob("decoded/*/selection.json")]
+        updates = checkpoints.final_checkpoints(folder)
+        if not selections or not updates:
+            return
+        last = list(updates)[-1]
+        checkpoints.drop_optimizer(last)
+        kept = {last}
+        for candidate in (each for record in selections for each in record.chosen.values()):
+            group = tuple(folder / name for name in candidate.checkpoints)
+            if len(group) == 1:
+                kept.add(group[0])
+            else:
+                state = checkpoints.load(last) | {"model": checkpoints.average_weights(group)}
+                checkpoints.write(state, checkpoints.mean_file(group))
+        Pruned(updates={path.name: n for path, n in updates.items()}).save(folder / paths.PRUNED)
+        for path in updates.keys() - kept:
+            path.unlink(missing_ok=True)

@@ -1,0 +1,90 @@
+"""fairseq's trainer, changed where it would lose a training or quietly train another one."""
+
+import time
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from fairseq import checkpoint_utils, utils
+from fairseq.trainer import Trainer
+from fairseq_cli import train as fairseq_train
+
+from nmt_repro import paths
+from nmt_repro.engine import checkpoints
+
+_validate_and_save = fairseq_train.validate_and_save
+
+
+class CarefulTrainer(Trainer):
+    seconds_between_saves: float
+
+    @classmethod
+    def install(cls, seconds_between_saves: float) -> None:
+        """fairseq's training loop has no options for these, so they replace its own names."""
+        cls.seconds_between_saves = seconds_between_saves
+        fairseq_train.Trainer = cls
+        fairseq_train.validate_and_save = _validate_and_save_regularly
+        checkpoint_utils.save_checkpoint = _save_numbered
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.saved_at = time.monotonic()
+
+    def train_step(self, samples: list[Any], raise_oom: bool = True) -> Any:
+        # At an epoch's end, some processes get empty batches. After one, fairseq would leave the
+        # real batches before it out of the token count that scales the gradient.
+        samples = [sample for sample in samples if sample] or samples[:1]
+        # By default fairseq skips a batch that does not fit, so a larger model would see less data.
+        return super().train_step(samples, raise_oom=True)
+
+    def save_checkpoint(self, filename: str, extra_state: dict[str, Any]) -> None:
+        """fairseq calls this on a crash, for a dump that nothing reads."""
+
+    def save(self, name: str, epoch_itr: Any, val_loss: float | None) -> None:
+        self.consolidate_optimizer()
+        state = utils.move_to_cpu(self.state_dict())
+        state["extra_state"] |= {
+            "train_iterator": epoch_itr.state_dict(),
+            "val_loss": val_loss,
+            "processes": self.data_parallel_world_size,
+            "parameters": sum(each.numel() for each in self.get_model().parameters()),
+            "saved": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        }
+        checkpoints.write(state, Path(self.cfg.checkpoint.save_dir, name))
+        self.saved_at = time.monotonic()
+
+    def load_checkpoint(self, *arguments: Any, **options: Any) -> dict[str, Any] | None:
+        extra_state = super().load_checkpoint(*arguments, **options)
+        if extra_state:
+            # The place in the epoch counts one process's batches, and their number may be another.
+            place = extra_state["train_iterator"]
+            batches = place["iterations_in_epoch"] * extra_state["processes"]
+            place["iterations_in_epoch"] = batches // self.data_parallel_world_size
+        return extra_state
+
+
+def _save_numbered(
+    cfg: Any, trainer: CarefulTrainer, epoch_itr: Any, val_loss: float | None
+) -> None:
+    """Every save is one numbered file.
+
+    fairseq gives no such file to a last update that falls between two intervals, prunes its two
+    kinds of numbered file separately, and makes checkpoint_last.pt by a copy that a kill can tear.
+    """
+    if trainer.should_save_checkpoint_on_current_rank:
+        name = f"checkpoint_{epoch_itr.epoch}_{trainer.get_num_updates()}.pt"
+        if epoch_itr.end_of_epoch():
+            name = f"checkpoint{epoch_itr.epoch}.pt"
+        trainer.save(name, epoch_itr, val_loss)
+        checkpoints.tidy(Path(cfg.save_dir))
+
+
+def _validate_and_save_regularly(
+    cfg: Any, trainer: CarefulTrainer, task: Any, epoch_itr: Any, *arguments: Any
+) -> Any:
+    """Also saves by the clock, since an epoch may take longer than a cluster allows a job."""
+    losses, should_stop = _validate_and_save(cfg, trainer, task, epoch_itr, *arguments)
+    is_due = time.monotonic() - trainer.saved_at > trainer.seconds_between_saves
+    if is_due and not should_stop and trainer.should_save_checkpoint_on_current_rank:
+        trainer.save(paths.LAST_CHECKPOINT, epoch_itr, None)
+    return losses, should_stop

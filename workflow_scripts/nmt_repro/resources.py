@@ -1,0 +1,101 @@
+"""What each job asks of the machine, in the form of Snakemake's `resources:`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from nmt_repro import paths
+from nmt_repro.costs import TOKENS_PER_SENTENCE, Cost, corpus_tokens
+from nmt_repro.dag import Dag, Wildcards
+from nmt_repro.machine import Machine, Placement
+from nmt_repro.plan import Data
+
+SPARE_MINUTES = 15
+LONGEST_MINUTES = 24 * 60  # where the profile sets no limit
+PAIRS_PER_MINUTE = 30_000
+
+
+@dataclass(frozen=True)
+class Need:
+    placement: Placement
+    minutes: float
+    memory_mb: float
+
+
+class Request:
+    """The directives of one rule. `need` tells what a job of it should take on a first attempt."""
+
+    def __init__(self, machine: Machine, need: Callable[[Wildcards], Need]) -> None:
+        self.machine, self.need = machine, need
+
+    def placement(self, wildcards: Wildcards) -> Placement:
+        return self.need(wildcards).placement
+
+    def threads(self, wildcards: Wildcards) -> int:
+        return self.machine.threads(self.placement(wildcards))
+
+    def environment(self, wildcards: Wildcards) -> str:
+        name = "fairseq-cuda.yaml" if self.placement(wildcards).gpu else "fairseq.yaml"
+        return str(paths.PROJECT / "envs" / name)
+
+    @property
+    def resources(self) -> dict[str, Callable[..., Any]]:
+        def one(name: str) -> Callable[..., Any]:
+            return lambda wildcards, attempt: allocate(self.machine, self.need(wildcards), attempt)[
+                name
+            ]
+
+        return {name: one(name) for name in allocate(Machine(), Need(Placement(), 0, 0), 1)}
+
+
+def allocate(machine: Machine, need: Need, attempt: int) -> dict[str, Any]:
+    """Twice the expected time, doubled on each retry; memory grows by half, to at most 3 times."""
+    placement, retries = need.placement, min(attempt - 1, 20)
+    minutes = (2 * need.minutes + SPARE_MINUTES) * 2**retries
+    gpus = placement.gpus_per_node
+    on_cluster, spans_nodes = machine.is_cluster(), placement.nodes > 1
+    kind = f"{machine.gpu_type}:" if machine.gpu_type else ""
+    return {
+        "runtime": round(min(minutes, machine.runtime or LONGEST_MINUTES)),
+        "mem_mb": round(need.memory_mb * min(1.5**retries, 3)),
+        "local_gpus": 0 if on_cluster else gpus,
+        "gres": f"gpu:{kind}{gpus}" if gpus and on_cluster else None,
+        "slurm_partition": (machine.gpu_partition if gpus else None) or machine.slurm_partition,
+        # `mpi` makes Snakemake leave srun to the job, which starts one torchrun on each node.
+        "mpi": "srun" if spans_nodes else None,
+        "nodes": placement.nodes if spans_nodes else None,
+        "tasks": placement.nodes if spans_nodes else None,
+        "tasks_per_gpu": 0,
+    }
+
+
+class Requests:
+    """One Request for each kind of job that may go to a cluster."""
+
+    def __init__(self, dag: Dag, machine: Machine) -> None:
+        self.dag, self.machine = dag, machine
+        self.training = Request(machine, self._training)
+        self.selection = Request(machine, lambda w: self._decoding(w, passes=12))
+        self.decoding = Request(machine, lambda w: self._decoding(w, passes=4))
+        self.preparation = Request(machine, lambda w: _pass_over(dag.prepared(w)))
+        self.check = Request(machine, lambda w: _pass_over(dag.dataset(w)))
+
+    def _training(self, wildcards: Wildcards) -> Need:
+        run = self.dag.model(wildcards)
+        recipe, cost = run.training.recipe, Cost(run)
+        placement = self.machine.place(run.wants_gpu, recipe.batches_per_update)
+        self.dag.check_placement(run, placement)
+        memory = cost.memory_mb(placement, recipe.batch_tokens)
+        return Need(placement, cost.training_minutes(placement), memory)
+
+    def _decoding(self, wildcards: Wildcards, passes: int) -> Need:
+        run = self.dag.model(wildcards)
+        cost, placement = Cost(run), self.machine.place(run.wants_gpu)
+        memory = cost.memory_mb(placement, 2048)
+        return Need(placement, cost.decoding_minutes(placement.gpu, passes), memory)
+
+
+def _pass_over(data: Data) -> Need:
+    """The text is streamed, so memory goes to the counts of its words alone."""
+    pairs = (corpus_tokens(data) or 10**9) / TOKENS_PER_SENTENCE
+    return Need(Placement(), pairs / PAIRS_PER_MINUTE, 2000 + 5 * pairs**0.5)

@@ -1,0 +1,34 @@
+"""`./reproduce retrain RUN...`: the one way to repeat a training. It deletes nothing."""
+
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from nmt_repro import paths
+from nmt_repro.errors import UserError, unknown
+from nmt_repro.locks import is_locked
+from nmt_repro.plan import Plan
+from nmt_repro.states import ModelState
+
+
+def set_aside(plan: Plan, names: Sequence[str]) -> Iterator[str]:
+    """`names` are the runs' folders, with or without results/runs/. Yields what was done."""
+    runs = {run.label: run for study in plan.config.studies for run in plan.runs(study)}
+    labels = [name.strip("/").rpartition("results/runs/")[2] for name in names]
+    if not labels:
+        raise UserError("name the runs to train again, as in: retrain demo/demo/funmt/seed1")
+    states = {}
+    for label in labels:
+        if label not in runs:
+            raise UserError(unknown("run", label, runs))
+        states[label] = ModelState(runs[label].training.fingerprint)
+        if is_locked(states[label].folder):
+            raise UserError(f"{label} is in use by a job that is still running.")
+    for label, state in states.items():
+        if state.folder.exists() and any(state.folder.iterdir()):
+            retired = Path(paths.RETIRED, f"{state.fingerprint}-{time.strftime('%Y%m%dT%H%M%S')}")
+            retired.parent.mkdir(exist_ok=True)
+            state.folder.rename(retired)
+            yield f"The model of {label} is now in {retired}."
+        state.folder.mkdir(parents=True, exist_ok=True)
+    yield "Run the study as usual to train again."
