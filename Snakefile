@@ -20,15 +20,19 @@ rule all:
 
 rule figures:
     input:
+        lambda _: alone("figures", workflow.dag_settings.targets),
         expand(paths.REDRAWN, study=stored_studies()),
 
 
 rule prune:
     input:
+        lambda _: alone("prune", workflow.dag_settings.targets),
         expand(paths.PRUNING, fingerprint=finished_models()),
 
 
 rule plan:
+    input:
+        lambda _: alone("plan", workflow.dag_settings.targets),
     log:
         "results/logs/plan.log",
     localrule: True
@@ -37,6 +41,8 @@ rule plan:
 
 
 for study in settings.studies:
+    if workflow.is_rule(study):
+        sys.exit(f"Error: studies.{study}: a rule has this name. Give the study another.")
 
     rule:
         name:

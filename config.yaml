@@ -56,6 +56,7 @@ recipes:
   # Just enough to learn the generated grammar.
   demo:
     extends: cpu
+    gpu: false
     width: 64
     ffn_width: 128
     dropout: 0

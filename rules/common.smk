@@ -14,7 +14,15 @@ from nmt_repro import paths
 from nmt_repro.call import flags
 from nmt_repro.config.loading import load_config
 from nmt_repro.config.schema import NAME_PATTERN
-from nmt_repro.dag import Dag, finished_models, produced, stopping_on_user_error, stored_studies
+from nmt_repro.dag import (
+    Dag,
+    alone,
+    finished_models,
+    needed_for,
+    produced,
+    stopping_on_user_error,
+    stored_studies,
+)
 from nmt_repro.machine import visible_cards
 from nmt_repro.overview import print_plan
 from nmt_repro.plan import Plan

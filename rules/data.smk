@@ -39,7 +39,9 @@ rule generate_corpus:
 
 rule prepare_subwords:
     input:
-        ancient(lambda w: produced(dag.prepared(w).train, dag.prepared(w).valid)),
+        ancient(
+            lambda w: needed_for(paths.SUBWORDS, w, dag.prepared(w).train, dag.prepared(w).valid)
+        ),
     output:
         folder=directory(paths.SUBWORDS),
     log:

@@ -1,5 +1,11 @@
 # Name each run's results -> per-sentence statistics -> one record for the study -> its scores.
 
+# With the environment, since it pins SacreBLEU.
+SCORING_CODE = [
+    *paths.code("metrics", "evaluation/statistics"),
+    paths.PROJECT / "envs/analysis.yaml",
+]
+
 
 rule record_run:
     input:
@@ -51,7 +57,7 @@ rule score_run:
             test_set=dag.run(w).sets,
         ),
         texts=ancient(lambda w: produced(*dag.run(w).splits)),
-        code=paths.code("metrics", "evaluation/statistics"),
+        code=SCORING_CODE,
     output:
         record=paths.RUN_STATISTICS,
     log:
@@ -70,7 +76,7 @@ rule score_external:
     input:
         texts=ancient(lambda w: produced(*dag.external(w).splits)),
         changed=lambda w: dag.if_changed(paths.EXTERNAL_STATISTICS, w, dag.external(w).key),
-        code=paths.code("metrics", "evaluation/statistics"),
+        code=SCORING_CODE,
     output:
         record=paths.EXTERNAL_STATISTICS,
     log:

@@ -28,14 +28,15 @@ rule train_model:
     message:
         "Training {params.run}"
     shell:
-        "python -m nmt_repro.call engine.train.train {params.flags:q}"
+        "python -m nmt_repro.cards {resources.local_gpus}"
+        " python -m nmt_repro.call engine.train.train {params.flags:q}"
         " --output {output.record:q} &> {log:q}"
 
 
 rule select_weights:
     input:
         training=ancient(paths.TRAINING),
-        texts=ancient(lambda w: produced(dag.model(w).data.valid)),
+        texts=ancient(lambda w: needed_for(paths.SELECTION, w, dag.model(w).data.valid)),
     output:
         record=paths.SELECTION,
         folder=directory(paths.DECODED_VALID),
@@ -57,7 +58,8 @@ rule select_weights:
     message:
         "Selecting {params.run}"
     shell:
-        "python -m nmt_repro.call engine.selection.select {params.flags:q}"
+        "python -m nmt_repro.cards {resources.local_gpus}"
+        " python -m nmt_repro.call engine.selection.select {params.flags:q}"
         " --training {input.training:q} --output {output.record:q}"
         " --folder {output.folder:q} &> {log:q}"
 
@@ -66,7 +68,7 @@ rule decode_source:
     input:
         training=ancient(paths.TRAINING),
         selection=ancient(paths.SELECTION),
-        text=ancient(lambda w: produced(dag.source(w))),
+        text=ancient(lambda w: needed_for(paths.DECODED, w, dag.source(w))),
     output:
         folder=directory(paths.DECODED),
     log:
@@ -86,7 +88,8 @@ rule decode_source:
     message:
         "Decoding with {params.run}"
     shell:
-        "python -m nmt_repro.call engine.decode.decode {params.flags:q}"
+        "python -m nmt_repro.cards {resources.local_gpus}"
+        " python -m nmt_repro.call engine.decode.decode {params.flags:q}"
         " --training {input.training:q} --selection {input.selection:q}"
         " --folder {output.folder:q} &> {log:q}"
 

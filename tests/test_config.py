@@ -79,6 +79,7 @@ def study(settings):
         ("recipes:\n  r: {extends: cpu, max_tokens: 1000}", "must divide tokens_per_update"),
         ("studies:\n  plan: {extends: demo}", "'plan' is reserved"),
         (study("baseline: transformer"), "studies.s.baseline: among this study's systems, unknown"),
+        (study("").replace("[funmt]", "[funmt-lambda_r-0.8]"), "sees no test set"),
         (study("seeds: [1, 1]"), "studies.s.seeds: 1 is listed twice"),
         (study("figures: [sweep]"), "nothing to show in 'sweep'"),
         (study("sweep: {system: funmt, setting: lambda, values: [1]}"), "unknown setting 'lambda'"),

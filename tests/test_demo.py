@@ -1,5 +1,9 @@
 """The README's first command, whole."""
 
+import re
+import shutil
+from pathlib import Path
+
 import pytest
 
 from helpers import read_csv, reproduce, stamps
@@ -30,3 +34,10 @@ def test_demo(tmp_path):
     before = stamps(tmp_path / "results")
     assert "Everything is up to date." in reproduce(tmp_path)
     assert stamps(tmp_path / "results") == before
+
+    # Another seed needs the corpus again, which is no reason to redo anything of the others.
+    shutil.rmtree(tmp_path / "results/generated")
+    Path("seeds.yaml").write_text("studies: {demo: {extends: demo, seeds: [1, 2, 3]}}")
+    jobs = reproduce(tmp_path, "--dry-run", "--configfile", "seeds.yaml")
+    for rule in ("train_model", "select_weights", "decode_source"):
+        assert re.search(rf"^{rule} +3$", jobs, re.MULTILINE)

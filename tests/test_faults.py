@@ -9,7 +9,6 @@ import pytest
 import torch
 
 from nmt_repro.engine import checkpoints, train
-from nmt_repro.engine.gpus import claim_cards
 from nmt_repro.errors import UserError
 from nmt_repro.records import Failure
 from trainings import FUNMT, assert_same_weights, before_update, prepared, saved
@@ -126,31 +125,10 @@ def test_a_batch_that_does_not_fit_stops_the_training(data, monkeypatch, allocat
     resumes_from(data, 3)
 
 
-@pytest.mark.parametrize(("cards", "reason"), [([], "offer 0"), (["0"], "not compiled with CUDA")])
-def test_a_job_that_cannot_use_its_gpu_fails_at_once(data, monkeypatch, tmp_path, cards, reason):
-    monkeypatch.setattr("nmt_repro.engine.gpus.visible_cards", lambda: cards)
-    monkeypatch.setattr("nmt_repro.engine.gpus.LOCKS", tmp_path)
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
-    with pytest.raises(UserError, match=f"should have 1 GPU .* {reason}"):
+def test_a_job_that_cannot_use_its_gpu_fails_at_once(data):
+    with pytest.raises(UserError, match=r"should have 1 GPU .* not compiled with CUDA"):
         data.train("model", placement=dict(gpu=True), **SETTINGS)
     assert not Path("model/train.log").exists()
-
-
-def test_two_jobs_never_hold_one_card(monkeypatch, tmp_path):
-    monkeypatch.setattr("nmt_repro.engine.gpus.LOCKS", tmp_path)
-    cards, first = ["0", "1", "2"], claim_cards(["0", "1", "2"], 2)
-    assert first.__enter__() == ["0", "1"]
-    with claim_cards(cards, 1) as second:
-        assert second == ["2"]
-        waits = []
-
-        def first_job_ends(seconds):
-            waits.append(seconds)
-            first.__exit__(None, None, None)
-
-        monkeypatch.setattr("nmt_repro.engine.gpus.time.sleep", first_job_ends)
-        with claim_cards(cards, 2) as third:
-            assert third == ["0", "1"] and len(waits) == 1
 
 
 @pytest.mark.parametrize(("precision", "dtype"), [("bf16", torch.bfloat16), ("fp16", torch.half)])

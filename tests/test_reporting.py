@@ -44,7 +44,7 @@ def statistics(system, seed, score, sets=("valid", "2016")):
         run = records.RunRecord(
             **names, **facts, recipe="r", seed=seed, selection=selection, curve=curve
         )
-    scored = dict(selection="last" if seed else None, metric="bleu", signature="nrefs:1")
+    scored = dict(selection="last" if seed else None, metric="bleu", signature=f"version:{seed}")
     return records.Statistics(
         **names,
         run=run,

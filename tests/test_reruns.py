@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 
 from helpers import OWN_CORPUS, copy_of_project, read_csv, reproduce, stamps, wait_for, write_corpus
+from nmt_repro.config.loading import load_config
+from nmt_repro.plan import Plan
+from nmt_repro.unfinished import members_so_far
 from trainings import assert_same_weights
 
 pytestmark = pytest.mark.slow
@@ -142,7 +145,7 @@ def test_which_rules_run_again(project, name):
     assert {rule: int(n) for rule, n in counts if rule not in ("all", "total")} == expected
 
 
-def test_only_retrain_repeats_a_training_and_a_killed_driver_did_it_no_harm(project):
+def test_only_retrain_repeats_a_training_and_a_killed_driver_did_it_no_harm(project, monkeypatch):
     [model] = project.glob("results/models/*")
     assert json.loads((model / "training.json").read_text())["restarts"] == 0
     checkpoints = stamps(model, "checkpoint_*_*.pt")
@@ -151,12 +154,15 @@ def test_only_retrain_repeats_a_training_and_a_killed_driver_did_it_no_harm(proj
 
     run(project, "retrain", RUN)
     assert "own/smoke/funmt/seed1   not started" in run(project, "plan")
+    monkeypatch.chdir(project)
+    assert not members_so_far(Plan(load_config([Path("mine.yaml")])), "mine")["statistics"]
     assert "Training own/smoke/funmt/seed1: done" in run(project, f"{RUN}/run.json")
     [retired] = project.glob("results/retired/*")
     assert_same_weights(model, retired)
 
 
 def test_prune_keeps_the_study_up_to_date(project):
+    assert "takes no other target" in run(project, "prune", "mine", succeeds=False)
     run(project, "prune")
     assert len(list(project.glob("results/models/*/checkpoint*.pt"))) == 2  # the last, and its link
     assert "Everything is up to date." in run(project)

@@ -1,15 +1,23 @@
 """What jobs ask for, how often they are tried, and what `plan` says of them."""
 
 import os
+import select
+import subprocess
+import sys
 from pathlib import Path
+from subprocess import PIPE
+from types import SimpleNamespace
 
 import pytest
 
 from helpers import OWN_CORPUS, config_of, runs_of, write_corpus
+from nmt_repro.cards import LOCKS
 from nmt_repro.costs import Cost
+from nmt_repro.dag import PREFERRED, Dag
 from nmt_repro.errors import UserError
 from nmt_repro.machine import Machine, Placement
 from nmt_repro.overview import print_plan
+from nmt_repro.paths import SCRIPTS
 from nmt_repro.plan import Plan
 from nmt_repro.preflight import check_placement
 from nmt_repro.records import Failure, Progress
@@ -157,3 +165,42 @@ def test_plan_lists_states_costs_and_missing_data(capsys):
     ]:
         assert expected in text
     assert set(Path().rglob("*")) == before
+
+
+def test_two_jobs_never_hold_one_card():
+    """Three cards, as far as the commands can tell. Each job names its own, and waits for input."""
+    Path("nvidia-smi").write_text("#!/bin/sh\nprintf '0\\n1\\n2\\n'\n")
+    Path("nvidia-smi").chmod(0o755)
+    environment = {"PATH": f"{Path.cwd()}:{os.defpath}", "PYTHONPATH": str(SCRIPTS)}
+    environment["SLURM_JOB_ID"] = f"test{os.getpid()}"  # apart from any real job's locks
+
+    def start(cards):
+        job = ["sh", "-c", "echo $CUDA_VISIBLE_DEVICES; read line"]
+        command = [sys.executable, "-m", "nmt_repro.cards", str(cards), *job]
+        return subprocess.Popen(command, env=environment, stdin=PIPE, stdout=PIPE, text=True)
+
+    with start(2) as first:
+        assert first.stdout.readline() == "0,1\n"
+        with start(1) as second:
+            assert second.stdout.readline() == "2\n"
+            with start(2) as third:
+                assert not select.select([third.stdout], [], [], 2)[0]
+                first.kill()
+                assert third.stdout.readline() == "0,1\n"
+    for lock in LOCKS.glob(f"nmt-repro-gpu-test{os.getpid()}-*"):
+        lock.unlink()
+
+
+def test_a_cluster_job_finds_the_run_that_its_driver_meant(monkeypatch):
+    """Two recipes that differ only in their device share their fingerprints."""
+    monkeypatch.setenv(PREFERRED, "")
+    plan = Plan(
+        config_of(
+            "recipes: {fast: {extends: cpu, gpu: true}}\n"
+            "studies: {mine: {extends: multi30k, recipe: fast}}"
+        )
+    )
+    driver = Dag(plan, warn=print)
+    run = driver.run(SimpleNamespace(**next(plan.runs("mine")).names))
+    job = Dag(plan, warn=print)
+    assert job.model(run.hashes).label == driver.model(run.hashes).label == run.label

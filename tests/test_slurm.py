@@ -36,7 +36,8 @@ def slurm(monkeypatch):
                 monkeypatch.setenv(name, value)
             yield
         finally:
-            subprocess.run([script, "stop", state], check=True)
+            # It gives up if a daemon's pid file vanishes while it looks, and a next call goes on.
+            assert any(subprocess.call([script, "stop", state]) == 0 for _ in range(4))
 
 
 def ask(*command):

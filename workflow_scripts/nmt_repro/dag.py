@@ -5,10 +5,11 @@ named by a hash of their settings and take their inputs as `ancient`, so they ar
 missing. Results under the user's names record a key, and `if_changed` reruns them when it is stale.
 """
 
+import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from nmt_repro.states import ModelState
 from nmt_repro.texts import Split, Text, digest, generated_key
 
 Wildcards = Any  # Snakemake's, which is not installed where this module is type-checked
+PREFERRED = "NMT_REPRO_PREFERRED"
 
 
 @contextmanager
@@ -39,6 +41,19 @@ def produced(*splits: Split) -> list[str]:
     return [str(text.path) for split in splits for text in split.texts if text.declared]
 
 
+def needed_for(output: str, wildcards: Wildcards, *splits: Split) -> list[str]:
+    """As `produced`. But a text that is fetched again would redo the output, ancient or not."""
+    is_done = Path(output.format(**wildcards)).exists()
+    return [file for file in produced(*splits) if not is_done or Path(file).exists()]
+
+
+def alone(command: str, targets: Collection[str]) -> list[str]:
+    """No inputs. `prune demo` would prune every study's models, and train the demo."""
+    if len(targets) > 1:
+        sys.exit(f"Error: '{command}' takes no other target.")
+    return []
+
+
 def stored_studies() -> list[str]:
     return sorted(path.parent.name for path in Path().glob(paths.STUDY_RECORD.format(study="*")))
 
@@ -47,12 +62,18 @@ def finished_models() -> list[str]:
     return sorted(p.parent.name for p in Path().glob(paths.TRAINING.format(fingerprint="*")))
 
 
+def _pair(run: Run) -> str:
+    return f"{run.data.name}/{run.recipe}"
+
+
 class Dag:
     def __init__(self, plan: Plan, warn: Callable[[str], None]) -> None:
         self.plan = plan
         self._warn = warn
         self._warned: set[str] = set()
-        self._checked: dict[str, Run] = {}
+        self._checked: set[str] = set()
+        self._preferred = dict.fromkeys(os.environ.get(PREFERRED, "").split())
+        self._found: dict[str, Run] = {}
         self._runs = {r.label: r for study in plan.config.studies for r in plan.runs(study)}
 
     # From wildcards to the plan. Each checks the user's files on the way.
@@ -198,19 +219,28 @@ class Dag:
         return str(marker)
 
     def _find(self, matches: Callable[[Run], bool], wanted: object) -> Run:
-        # Usually a run that led here. On a cluster, though, a job starts from its wildcards alone.
-        for run in [*self._checked.values(), *self._runs.values()]:
-            try:
-                if matches(run):
-                    return self._check(run)
-            except UserError:
-                continue  # another study's corpus need not be on this machine
-        sys.exit(f"Error: no run of the config, with the files that are here, leads to {wanted}.")
+        """Several names can lead to one hash, and differ in device or validation set.
+
+        The datasets and recipes that the targets asked for come first, in the order of asking. A
+        cluster job starts from its wildcards alone, and has that order from its environment.
+        """
+        if str(wanted) not in self._found:
+            ranks = {pair: rank for rank, pair in enumerate(self._preferred)}
+            for run in sorted(self._runs.values(), key=lambda r: ranks.get(_pair(r), len(ranks))):
+                with suppress(UserError):  # another study's corpus need not be on this machine
+                    if matches(run):
+                        self._found[str(wanted)] = self._check(run)
+                        break
+            else:
+                sys.exit(f"Error: no run of the config, with the files here, leads to {wanted}.")
+        return self._found[str(wanted)]
 
     def _check(self, run: Run) -> Run:
         if run.label not in self._checked:
             self._report(preflight.check_run(run))
-            self._checked[run.label] = run
+            self._checked.add(run.label)
+            self._preferred[_pair(run)] = None
+            os.environ[PREFERRED] = " ".join(self._preferred)
         return run
 
     def _report(self, warnings: Iterable[str]) -> None:

@@ -178,7 +178,7 @@ class Plan:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.data = {n: Data(n, each, Corpus.of(each)) for n, each in config.datasets.items()}
-        self._swept = {n for s in config.studies.values() if s.sweep for n in s.sweep.systems}
+        self._swept = config.swept_systems
 
     def runs(self, study_name: str) -> Iterator[Run]:
         study = self.config.studies[study_name]

@@ -17,7 +17,7 @@ _CLOCK_TIME = re.compile(r"\bruntime\s*:\s*(\d+(?::\d+)+)")
 
 def read_machine(workflow: Any) -> Machine:
     defaults = workflow.resource_settings._parsed_default_resources
-    values = {}
+    values: dict[str, Any] = {}
     for name in Machine.model_fields.keys() & defaults.keys():
         text = str(defaults[name].raw).strip("'\"")
         # As a new resource of Snakemake's, a runtime such as 24h becomes minutes.

@@ -8,7 +8,7 @@ from typing import Any
 
 from nmt_repro import paths
 from nmt_repro.plan import External, Plan, Run
-from nmt_repro.records import Unfinished, View
+from nmt_repro.records import Statistics, TrainingRecord, Unfinished, View
 from nmt_repro.states import ModelState
 
 
@@ -18,7 +18,7 @@ def members_so_far(plan: Plan, study: str) -> dict[str, Any]:
     members: list[Run | External] = [*plan.runs(study), *plan.externals(study)]
     for member in members:
         pattern = paths.RUN_STATISTICS if isinstance(member, Run) else paths.EXTERNAL_STATISTICS
-        if _is_current(path := pattern.format(**member.names), member.key):
+        if _is_current(path := pattern.format(**member.names), member.key) and not _retrained(path):
             statistics.append(path)
         else:
             unfinished.append(_describe(member))
@@ -30,6 +30,17 @@ def members_so_far(plan: Plan, study: str) -> dict[str, Any]:
 
 def _is_current(path: str, key: str) -> bool:
     return Path(path).exists() and View.load(Path(path)).key == key
+
+
+def _retrained(statistics: str) -> bool:
+    """Whether the scores are those of a model that `retrain` has set aside since."""
+    scored = Statistics.load(Path(statistics)).run
+    if not scored:
+        return False
+    model = ModelState(scored.fingerprint)
+    return model.begun or (
+        model.finished and TrainingRecord.load(model.record).started != scored.started
+    )
 
 
 def _describe(member: Run | External) -> Unfinished:

@@ -311,6 +311,10 @@ class Config(Settings):
     recipes: dict[Name, Recipe] = {}
     studies: dict[Name, Study] = {}
 
+    @property
+    def swept_systems(self) -> set[str]:
+        return {name for s in self.studies.values() if s.sweep for name in s.sweep.systems}
+
     def files(self) -> Iterator[File]:
         for dataset in self.datasets.values():
             if dataset.train:

@@ -40,12 +40,18 @@ def with_sweep_systems(config: Config) -> Config:
 
 def check_studies(config: Config) -> None:
     _require(["run"], "study", config.run, config.studies)
+    swept = config.swept_systems
     for name, study in config.studies.items():
         keys = ["studies", name]
         if name in RESERVED_TARGETS:
             raise ConfigFault(keys, f"'{name}' is reserved. Give the study another name.")
         _require([*keys, "datasets"], "dataset", study.datasets, config.datasets)
         _require([*keys, "systems"], "system", study.systems, config.systems)
+        for system in swept.intersection(study.systems):
+            message = (
+                f"'{system}' is a sweep's, and sees no test set. Define a system with its value."
+            )
+            raise ConfigFault([*keys, "systems"], message)
         if study.baseline_system not in study.systems:
             message = unknown("system", study.baseline_system, study.systems)
             raise ConfigFault([*keys, "baseline"], f"among this study's systems, {message}")

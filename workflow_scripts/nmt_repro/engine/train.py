@@ -13,7 +13,7 @@ from nmt_repro.config.schema import Optimization
 from nmt_repro.engine import checkpoints
 from nmt_repro.engine.arguments import fairseq_arguments
 from nmt_repro.engine.curves import read_curve
-from nmt_repro.engine.gpus import using_gpus
+from nmt_repro.engine.device import require_device
 from nmt_repro.engine.launch import launch
 from nmt_repro.errors import UserError
 from nmt_repro.locks import locked
@@ -42,16 +42,15 @@ def train(
         # fairseq would add an update to a finished training.
         if not _is_finished(folder, training.recipe):
             try:
-                with using_gpus(placement.gpus_per_node) as device:
-                    _begin_attempt(folder, subwords, binary, valid_set, device, placement)
-                    arguments = [str(binary), f"--tensorboard-logdir={tensorboard}"]
-                    arguments += _files(folder) + fairseq_arguments(training, placement)
-                    launch(arguments, training.recipe, placement, folder)
+                device = require_device(placement.gpus_per_node)
+                _begin_attempt(folder, subwords, binary, valid_set, device, placement)
             except UserError as error:
-                if not (folder / paths.FAILURE).exists():
-                    failure = Failure(cause="could not start", message=str(error), repeats=False)
-                    failure.save(folder / paths.FAILURE)
+                failure = Failure(cause="could not start", message=str(error), repeats=False)
+                failure.save(folder / paths.FAILURE)
                 raise
+            arguments = [str(binary), f"--tensorboard-logdir={tensorboard}"]
+            arguments += _files(folder) + fairseq_arguments(training, placement)
+            launch(arguments, training.recipe, placement, folder)
         if not _is_finished(folder, training.recipe):
             raise RuntimeError(f"fairseq stopped early; see {folder / paths.TRAINING_LOG}")
         checkpoints.tidy(folder)

@@ -11,7 +11,7 @@ from fairseq import checkpoint_utils, tasks, utils
 from nmt_repro import paths
 from nmt_repro.config.schema import Preparation, Search
 from nmt_repro.engine import checkpoints
-from nmt_repro.engine.gpus import using_gpus
+from nmt_repro.engine.device import require_device
 from nmt_repro.errors import UserError
 from nmt_repro.locks import locked
 from nmt_repro.records import TrainingRecord
@@ -26,8 +26,9 @@ class Translator:
     @classmethod
     @contextmanager
     def open(cls, training: Path, search: Search, gpu: bool) -> Iterator["Translator"]:
-        """With a card of its own, and safe from `prune` and `retrain`."""
-        with locked(training.parent, shared=True), using_gpus(int(gpu)):
+        """While it is open, the checkpoints are safe from `prune` and `retrain`."""
+        require_device(int(gpu))
+        with locked(training.parent, shared=True):
             yield cls(training, search, "cuda" if gpu else "cpu")
 
     def __init__(self, training: Path, search: Search, device: str = "cpu") -> None:

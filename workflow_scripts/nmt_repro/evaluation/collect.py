@@ -1,7 +1,10 @@
 """Gathers a study's records into one, which is all that its scores and figures need."""
 
 from pathlib import Path
+from typing import get_args
 
+from nmt_repro.config.schema import FigureName, TableName
+from nmt_repro.paths import FIGURE_FORMATS, TABLE_FORMATS
 from nmt_repro.records import DataStats, Statistics, StudyOutline, StudyRecord, Unfinished
 
 
@@ -13,6 +16,12 @@ def collect(
     unfinished: list[Unfinished],
     output: Path,
 ) -> None:
+    # What was drawn from an earlier record must not pass for this one's.
+    for kind, names in {"tables": get_args(TableName), "figures": get_args(FigureName)}.items():
+        for name in names:
+            for file in output.parent.glob(f"{kind}/{name}.*"):
+                if file.suffix in (*TABLE_FORMATS, *FIGURE_FORMATS):
+                    file.unlink()
     StudyRecord(
         key=key,
         **outline.model_dump(),

@@ -1,5 +1,6 @@
 """Writes run.json: a model and its selection, under the names that the user gave them."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ def record_run(
     selection: Path,
     output: Path,
 ) -> None:
+    # Those that are still wanted are copied afresh. Others would pass for this model's.
+    shutil.rmtree(output.parent / "translations", ignore_errors=True)
     trained = TrainingRecord.load(training)
     chosen = SelectionFacts(**SelectionRecord.load(selection).model_dump())
     curve = trained.curve

@@ -69,7 +69,11 @@ def _scores_part(results: Results, dataset: str, rows: pd.DataFrame) -> Part:
 def scores(results: Results) -> Table:
     study = results.study
     keys = ["dataset", "selection", "system", "test_set", "metric"]
-    data = over_seeds(results.scores[results.scores.test_set != VALID], [*keys, "signature"])
+    tested = results.scores[results.scores.test_set != VALID]
+    data = over_seeds(tested, keys)
+    data["signature"] = [
+        " ".join(s.unique()) for _, s in tested.groupby(keys, sort=False).signature
+    ]
     data["mark"] = [_scores_mark(results, row) for row in data.itertuples()]
     parts = [_scores_part(results, name, data[data.dataset == name]) for name in study.datasets]
 

@@ -1,16 +1,17 @@
-"""Gives a job its GPUs, or stops it. It never falls back to the CPU."""
+"""`python -m nmt_repro.cards N COMMAND...` runs a command on N of a workstation's GPUs.
+
+It waits until no other job holds them. This comes before the job's own process, because importing
+fairseq may already fix the cards that CUDA sees.
+"""
 
 import fcntl
 import os
-import platform
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import torch
-
-from nmt_repro.errors import UserError
 from nmt_repro.machine import visible_cards
 
 # Not $TMPDIR: jobs of different working folders, and of different users, must meet here.
@@ -39,6 +40,7 @@ def _try_lock(name: str, held: ExitStack) -> bool:
     # Read-only, and without O_CREAT if it exists, since the file may be another user's.
     descriptor = os.open(path, os.O_RDONLY | (0 if path.exists() else os.O_CREAT), 0o644)
     held.callback(os.close, descriptor)
+    os.set_inheritable(descriptor, True)  # the command holds the lock for as long as it lives
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -46,29 +48,14 @@ def _try_lock(name: str, held: ExitStack) -> bool:
     return True
 
 
-@contextmanager
-def using_gpus(count: int) -> Iterator[str]:
-    """Makes `count` cards the only ones that this process and its children see. Yields a name."""
-    if count == 0:
-        yield f"cpu ({platform.machine()}, {torch.backends.cpu.get_cpu_capability()})"
-        return
-    cards = visible_cards()
-    if len(cards) < count:
-        raise _unusable(count, f"nvidia-smi and CUDA_VISIBLE_DEVICES offer {len(cards)}")
-    with claim_cards(cards, count) as claimed:
-        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(claimed)
-        try:
-            for index in range(count):
-                torch.cuda.get_device_name(index)
-            torch.ones(1, device="cuda").add(1).item()  # fails on a card too old for this torch
-        except (AssertionError, RuntimeError) as error:
-            raise _unusable(count, str(error).strip()) from None
-        yield torch.cuda.get_device_name(0)
+def main(count: int, command: list[str]) -> None:
+    with ExitStack() as held:
+        # With too few cards the command starts all the same, and tells the user so.
+        if count and len(cards := visible_cards()) >= count:
+            claimed = held.enter_context(claim_cards(cards, count))
+            os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(claimed)
+        os.execvp(command[0], command)
 
 
-def _unusable(count: int, reason: str) -> UserError:
-    return UserError(
-        f"This job should have {count} GPU{'s' * (count > 1)} on {platform.node()}, but cannot use "
-        f"{'them' if count > 1 else 'it'}: {reason}\n"
-        "For the CPU, run with --profile profiles/cpu, or set `gpu: false` in the recipe."
-    )
+if __name__ == "__main__":
+    main(int(sys.argv[1]), sys.argv[2:])
