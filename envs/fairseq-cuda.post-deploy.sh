@@ -4,4 +4,9 @@
 set -eu
 conda remove --yes --force --offline --prefix "$CONDA_PREFIX" pytorch libtorch
 python -m pip install torch==2.10.0
-python -c 'import fairseq, torch; assert torch.version.cuda, "this torch has no CUDA"'
+
+# The wheel would load the system's libstdc++, which can be too old for conda's other packages.
+echo 'import ctypes, sys; ctypes.CDLL(sys.prefix + "/lib/libstdc++.so.6")' \
+    >"$CONDA_PREFIX/lib/python3.10/site-packages/conda-libstdcxx.pth"
+
+python -c 'import torch._dynamo, fairseq; assert torch.version.cuda, "this torch has no CUDA"'

@@ -69,7 +69,7 @@ def test_test_data_has_no_part_in_training_or_selection():
 
 def test_saving_the_corpus_in_another_form_retrains_nothing():
     before = hashes()
-    windows = b"\xef\xbb\xbf" + Path("train.de").read_bytes().replace(b"\n", b"\r\n").rstrip()
+    windows = b"\xef\xbb\xbf" + Path("train.de").read_bytes().replace(b"\n", b" \r\n").rstrip()
     Path("moved.DE.GZ").write_bytes(gzip.compress(windows))
     assert hashes(dataset("train: {source: moved.DE.GZ, target: train.en}")) == before
 

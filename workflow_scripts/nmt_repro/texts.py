@@ -54,7 +54,7 @@ def scan(path: Path) -> Scan:
     found = Scan(stamp=stamp, digest="", lines=0, characters=0, first_empty_lines=[])
     number = characters = 0
     for number, line in enumerate(read_lines(path), 1):
-        content.update(line.encode() + b"\n")
+        content.update(line.strip().encode() + b"\n")
         characters += len(line)
         if not line.strip() and len(found.first_empty_lines) < 100:
             found.first_empty_lines.append(number)

@@ -86,7 +86,7 @@ def learning_curves(results: Results, figure: Figure) -> pd.DataFrame:
             axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
             axes.yaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_minor_formatter(NullFormatter())
-        row[0].set_ylabel("Negative log-likelihood (bits per token)")
+        row[0].set_ylabel("NLL (bits per token)")
     return data
 
 
