@@ -5,11 +5,26 @@ import pytest
 import torch
 from hypothesis import settings
 
+from helpers import reproduce
+from nmt_repro.locks import locked
 from nmt_repro.paths import PROJECT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
-torch.set_num_threads(1)  # two workers run side by side
+torch.set_num_threads(1)  # several workers run side by side
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files first, so that the workers end together."""
+    first = ("test_slurm.py", "test_reruns.py", "test_demo.py")
+    items.sort(key=lambda item: item.path.name not in first)
+
+
+@pytest.fixture(scope="session")
+def environments(tmp_path_factory):
+    """One worker builds them while the others wait: two Snakemakes would collide."""
+    with locked(tmp_path_factory.getbasetemp().parent):
+        reproduce(tmp_path_factory.mktemp("environments"), "--conda-create-envs-only")
 
 
 @pytest.fixture(autouse=True)

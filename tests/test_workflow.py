@@ -12,7 +12,7 @@ from helpers import OWN_CORPUS, REFERENCE, read_csv, reproduce, stamps, write_co
 from nmt_repro.paths import PROJECT
 from nmt_repro.textfiles import read_lines, write_lines
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("environments")]
 
 WITH_VENDOR = OWN_CORPUS.replace("[transformer, funmt]", "[transformer, funmt_aapa5, vendor]") + (
     """systems:\n  vendor: {translations: {news: "vendor's {1} $HOME.en"}}\n"""
