@@ -1,6 +1,7 @@
 # Train -> choose the weights on validation data -> translate the test sets.
 #
-# These are the costly rules. None lists code among its inputs, and none reruns for a newer input.
+# These are the costly rules. None lists code among its inputs. Only decoding reruns for a
+# newer input, its selection.
 
 
 rule train_model:
@@ -67,7 +68,7 @@ rule select_weights:
 rule decode_source:
     input:
         training=ancient(paths.TRAINING),
-        selection=ancient(paths.SELECTION),
+        selection=paths.SELECTION,
         text=ancient(lambda w: needed_for(paths.DECODED, w, dag.source(w))),
     output:
         folder=directory(paths.DECODED),

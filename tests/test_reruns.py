@@ -129,6 +129,7 @@ CHANGES = {
         ["results/studies/mine/figures/by_length.pdf", "--force"],
         {"draw_figure": 1},
     ),
+    "forcing the selection of a run": (lambda _: None, ["--forcerun", "select_weights"], DECODE),
     "forcing the decoding of a run": (
         lambda _: None,
         [f"{RUN}/statistics.json.gz", "--forcerun", "decode_source"],

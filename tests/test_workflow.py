@@ -122,3 +122,9 @@ def test_plain_snakemake_refuses_a_runtime_of_thirty_days():
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
     assert "config.yaml, line 2" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_snakemakes_own_errors_are_shown(tmp_path):
+    assert "No rule to produce results/no.txt" in reproduce(
+        tmp_path, "results/no.txt", succeeds=False
+    )

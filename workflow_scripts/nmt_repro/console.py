@@ -1,6 +1,7 @@
 """What the user sees while the workflow runs. Snakemake's full log is in .snakemake/log/."""
 
 import logging
+import re
 import threading
 import time
 from collections.abc import Iterator
@@ -26,10 +27,10 @@ _SHOWN = {
     "Creating conda environment": "Setting up an environment (once per machine, a few minutes).",
     "Trying to restart job": "Trying again.",
 }
-_HIDDEN = (
-    # Remarks on a failure that has been shown already.
-    *("RuleException", "At least one job did not complete", "Exiting because a job"),
-    "strict channel priorities",  # the environments use one channel
+# Its remarks on a failed job that has been shown already, and advice for several conda channels.
+_HIDDEN = re.compile(
+    r"^RuleException:\s+CalledProcessError|At least one job did not complete|^Exiting because a job"
+    r"|strict channel priorities"
 )
 
 
@@ -73,7 +74,7 @@ class Dashboard:
             if job := self.jobs.pop(record.jobid, None):  # Snakemake reports each failure twice
                 self._show_failure(job.label or record.rule_name, record.log)
         elif record.levelno >= logging.WARNING:
-            if not any(phrase in message for phrase in _HIDDEN):
+            if not _HIDDEN.search(message):
                 self.console.print(message, style="yellow")
         else:
             for beginning, wording in _SHOWN.items():

@@ -1,7 +1,7 @@
 """What the rules ask of the plan: the run behind a set of wildcards, and what a job depends on.
 
 Nothing here relies on Snakemake's stored metadata, which a copied folder lacks. Costly results are
-named by a hash of their settings and take their inputs as `ancient`, so they are made only when
+named by a hash of their settings and take their data as `ancient`, so they are made only when
 missing. Results under the user's names record a key, and `if_changed` reruns them when it is stale.
 """
 

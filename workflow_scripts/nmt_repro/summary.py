@@ -24,6 +24,8 @@ The demo's corpus is generated, so its scores show only that the pipeline works.
 
 def print_summary(config: Config, targets: Collection[str]) -> None:
     console = Console(markup=False, highlight=False)
+    for path in filter(Path.is_file, map(Path, targets)):
+        console.print(f"Ready: {path.absolute()}", soft_wrap=True)
     named = {name: [name] for name in config.studies}
     named |= {"all": config.run, "figures": stored_studies()}
     for name in (study for target in targets or ["all"] for study in named.get(target, [])):
