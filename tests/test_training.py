@@ -20,6 +20,8 @@ from nmt_repro.records import PreparationRecord, SelectionRecord, TrainingRecord
 from nmt_repro.textfiles import read_lines, write_lines
 from trainings import FUNMT, Data, assert_same_weights, before_update, interrupt, prepared, saved
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
