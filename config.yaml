@@ -76,6 +76,22 @@ recipes:
   # A quarter of that, for models that translate well enough to time their decoding.
   cpu_short: {extends: cpu, warmup_updates: 150, max_updates: 800, save_every: 25, selections: [last]}
 
+  # Transformer-Tiny of Wu et al. (2021), which converges on Multi30k in minutes on a GPU.
+  tiny:
+    width: 128
+    ffn_width: 256
+    heads: 4
+    encoder_layers: 4
+    decoder_layers: 4
+    dropout: 0.3
+    lr: 5.0e-3
+    warmup_updates: 2000
+    tokens_per_update: 8192
+    max_updates: 6000
+    save_every: 100
+    precision: fp16
+    selections: [averaged]
+
   # Just enough to learn the generated grammar.
   demo:
     extends: cpu
@@ -130,6 +146,14 @@ studies:
   multi30k_rivals:
     extends: multi30k_variants
     systems: [transformer, funmt, future_cost, future_kd, async_bidirectional, sync_bidirectional]
+
+  multi30k_gpu:
+    description: >-
+      Small post-norm models, trained to convergence on a GPU. These are not the papers' settings.
+    datasets: [multi30k_en_de_lower]
+    recipe: tiny
+    systems: [transformer, funmt, funmt_reverse_only, aapa3]
+    seeds: [1, 2, 3]
 
   benchmark_models:
     description: The corpus of `./reproduce benchmark`, and the two models that it decodes with.

@@ -30,6 +30,11 @@ datasets:
     test:
       test2016: {source: {file: multi30k_2016_en}, target: {file: multi30k_2016_de}}
       test2017: {source: {file: multi30k_2017_en}, target: {file: multi30k_2017_de}}
+  multi30k_en_de_lower: # as the literature on multimodal translation scores it
+    extends: multi30k_en_de
+    lowercase: true
+    bpe_merges: 10000
+    metrics: [tokenized_bleu, bleu, chrf]
   multi30k_en_fr:
     extends: multi30k
     languages: [en, fr]

@@ -21,8 +21,7 @@ rule measure_speed:
         **requests.benchmark.resources,
     params:
         flags=lambda w: flags(
-            **benchmark_arguments(dag),
-            gpu=requests.benchmark.placement(w).gpu,
+            **benchmark_arguments(dag, requests.benchmark.placement(w).gpu),
             threads_of_a_training=machine.threads(requests.benchmark.placement(w)),
         ),
     message:

@@ -50,11 +50,11 @@ def test_both_sides_take_steps_on_the_same_batches(data, monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     binary = data.folder / "binary"
     training = data.arguments("", dict(encoder="aapa"), max_updates=99)["training"]
-    batches = real_batches(binary, 256, 3)
-    row, alone = compare_steps({"ours": training}, binary, batches, 1, False, Path(), 2)
+    turns = [[batch] for batch in real_batches(binary, 256, 3)]
+    row, alone = compare_steps({"ours": training}, binary, turns, False, Path(), 2)
     assert (row.name, alone.name, alone.peer) == ("ours", "ours_alone", row.peer)
     assert min(row.ours, row.peer, row.ours_peak_mb, row.peer_peak_mb, row.matmul_share) > 0
-    assert compare_branches(training, binary, False).ratio > 0
+    assert compare_branches("branches", training, binary, False).ratio > 0
 
 
 @pytest.mark.slow

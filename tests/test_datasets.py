@@ -24,6 +24,7 @@ TALKS = dict(valid=63, tst2014=128)
 EXPECTED = {
     "multi30k": (300, CAPTIONS),
     "multi30k_en_de": (300, CAPTIONS),
+    "multi30k_en_de_lower": (300, CAPTIONS),
     "multi30k_en_fr": (300, CAPTIONS),
     "tatoeba_de_en": (846, dict(valid=42, test=42)),
     "iwslt14_de_en": (995, dict(valid=42, test=592)),

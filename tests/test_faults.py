@@ -125,9 +125,10 @@ def test_a_batch_that_does_not_fit_stops_the_training(data, monkeypatch, allocat
     resumes_from(data, 3)
 
 
-def test_a_job_that_cannot_use_its_gpu_fails_at_once(data):
-    with pytest.raises(UserError, match=r"should have 1 GPU .* not compiled with CUDA"):
-        data.train("model", placement=dict(gpu=True), **SETTINGS)
+@pytest.mark.parametrize("cards", [1, 2])
+def test_a_job_that_cannot_use_its_gpus_fails_at_once(data, cards):
+    with pytest.raises(UserError, match=rf"should have {cards} GPUs? .* not compiled with CUDA"):
+        data.train("model", placement=dict(gpu=True, processes_per_node=cards), **SETTINGS)
     assert not Path("model/train.log").exists()
 
 

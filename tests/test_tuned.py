@@ -12,30 +12,7 @@ from torch.testing import assert_close
 
 from nmt_repro_fairseq.tuned import loss, search, sublayers
 from nmt_repro_fairseq.tuned.dropout import dropout
-from nmt_repro_fairseq.tuned.layers import tune
-from tiny_models import AGREEING, BASELINE, FUNMT, PAIRS, PRE_NORM, build
-
-FUSED = "--criterion fused_cross_entropy --optimizer fused_adam"
-PARALLEL = f"{BASELINE} --arch parallel_attention --branches 3"
-SYSTEMS = {
-    "transformer": BASELINE,
-    "funmt": f"{FUNMT} {AGREEING}",
-    "funmt_dropnet_kl": f"{FUNMT} {AGREEING} --agreement kl --dropnet-rate 0",
-    "aapa": f"{PARALLEL} --branch-depth 2",
-    "acpa": f"{PARALLEL} --parallel-encoder acpa",
-    "apa1": f"{PARALLEL} --parallel-encoder apa --branches 1",
-}
-
-
-def stock_and_tuned(system, *flags):
-    """With the same weights, none of them at its initial 0 or 1."""
-    flags = (SYSTEMS[system], "--label-smoothing 0.1", *flags)
-    stock, tuned = build(*flags), build(*flags, "" if "funmt" in system else FUSED)
-    for weights in stock.model.parameters():
-        weights.data += 0.1 * torch.randn_like(weights)
-    tuned.model.load_state_dict(stock.model.state_dict())
-    tune(tuned.model)
-    return stock, tuned
+from tiny_models import PAIRS, PRE_NORM, SYSTEMS, after_half_precision_updates, stock_and_tuned
 
 
 @pytest.mark.parametrize("norm", ["", PRE_NORM], ids=["post", "pre"])
@@ -77,6 +54,10 @@ def test_updates_are_those_of_fairseqs_adam_with_clipping_and_decay():
             optimizer.clip_grad_norm(limit)
             optimizer.step()
     assert_close(*(list(tiny.model.parameters()) for tiny in pair), rtol=0, atol=1e-5)
+
+
+def test_half_precision_updates_are_those_of_fairseqs_optimizer():
+    assert_close(*after_half_precision_updates("bf16", "cpu"), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.3])

@@ -54,10 +54,12 @@ class Products(TorchDispatchMode):
         return min(seconds_of(replay) for _ in range(2))
 
 
-def serve(is_stock: bool, arguments: list[str], batches: str) -> None:
+def serve(is_stock: bool, arguments: list[str], file: str) -> None:
     trainer_class = Trainer if is_stock else import_stage("engine.trainer").CarefulTrainer
     assert is_stock != ("nmt_repro_fairseq" in sys.modules)
     logging.disable(logging.INFO)
+    # Or stock fairseq would spend its turns compiling a kernel for each shape of batch.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     args = options.parse_args_and_arch(options.get_training_parser(), arguments)
     cfg = convert_namespace_to_omegaconf(args)
     utils.set_torch_seed(cfg.common.seed)
@@ -66,13 +68,13 @@ def serve(is_stock: bool, arguments: list[str], batches: str) -> None:
         cfg, task, task.build_model(cfg.model), task.build_criterion(cfg.criterion)
     )
     trainer.begin_epoch(1)
-    samples, peak = torch.load(batches), 0
+    turns, peak = torch.load(file), 0
 
     for line in sys.stdin:
-        command, start, end = json.loads(line)
+        command, turn = json.loads(line)
 
-        def steps(start: int = start, end: int = end) -> None:
-            for sample in samples[start:end]:
+        def steps(turn: int = turn) -> None:
+            for sample in turns[turn]:
                 trainer.train_step([sample])
 
         if command == "products":

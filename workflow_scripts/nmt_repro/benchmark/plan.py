@@ -12,11 +12,19 @@ from nmt_repro.training import Training
 
 STUDY = "benchmark_models"
 DECODED = ("transformer", "funmt")
-TIMED = {  # the recipe and system of each row
-    "train_small": ("cpu", "transformer"),
-    "funmt_small": ("cpu", "funmt"),
-    "train_iwslt": ("fairseq_iwslt14", "transformer"),
-    "branches": ("parallel_iwslt16", "aapa5"),
+TIMED = {  # the recipe, system and precision of each row
+    "train_small": ("cpu", "transformer", "fp32"),
+    "funmt_small": ("cpu", "funmt", "fp32"),
+    "train_iwslt": ("fairseq_iwslt14", "transformer", "fp32"),
+    "branches": ("parallel_iwslt16", "aapa5", "fp32"),
+}
+TIMED_ON_A_GPU = {
+    "funmt_iwslt": ("fairseq_iwslt14", "funmt", "fp32"),
+    "train_iwslt_fp16": ("fairseq_iwslt14", "transformer", "fp16"),
+    "funmt_iwslt_fp16": ("fairseq_iwslt14", "funmt", "fp16"),
+    "train_big_fp16": ("funmt_wmt14_big", "transformer", "fp16"),
+    "funmt_big_fp16": ("funmt_wmt14_big", "funmt", "fp16"),
+    "branches_fp16": ("parallel_iwslt16", "aapa5", "fp16"),
 }
 
 
@@ -41,20 +49,24 @@ def benchmark_inputs(dag: Dag) -> list[str]:
     ]
 
 
-def benchmark_arguments(dag: Dag) -> dict[str, Any]:
+def benchmark_arguments(dag: Dag, gpu: bool) -> dict[str, Any]:
     runs, config = benchmark_runs(dag), dag.plan.config
     data = runs[0].data
 
-    def training(recipe: Recipe, system: System) -> Training:
+    def training(recipe: Recipe, system: System, precision: str) -> Training:
         if system.reverse_decoder:
             system = system.part(System, agreement_start_fraction=0)
-        one_batch = recipe.part(Recipe, tokens_per_update=recipe.batch_tokens)
+        one_batch = recipe.part(Recipe, tokens_per_update=recipe.batch_tokens, precision=precision)
         return Training.resolve("", data.preparation, one_batch, system, seed=1)
 
     return dict(
         trainings={
-            n: training(config.recipes[r], config.systems[s]) for n, (r, s) in TIMED.items()
+            name: training(config.recipes[recipe], config.systems[system], precision)
+            for name, (recipe, system, precision) in (
+                TIMED | (TIMED_ON_A_GPU if gpu else {})
+            ).items()
         },
+        gpu=gpu,
         members=[run.member for run in runs],
         valid=data.valid.text,
         binary=paths.BINARY.format(prepared=data.prepared),

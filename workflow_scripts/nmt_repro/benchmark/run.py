@@ -1,7 +1,6 @@
 """`./reproduce benchmark`: every comparison, on the same device, in one job."""
 
 import csv
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +11,7 @@ from fairseq import utils
 
 from nmt_repro.benchmark.decoding import compare_decoding, compare_selection
 from nmt_repro.benchmark.rows import Row
-from nmt_repro.benchmark.training import compare_steps, real_batches
+from nmt_repro.benchmark.training import Turn, compare_steps, real_batches
 from nmt_repro.engine.clock import seconds_of
 from nmt_repro.engine.device import require_device
 from nmt_repro.engine.speed import build_trainer
@@ -24,9 +23,9 @@ from nmt_repro.training import Training
 from nmt_repro_fairseq.parallel_attention import Branches
 from nmt_repro_fairseq.tuned.layers import BranchesTogether
 
-IWSLT_WORDS = 10_152
-SMALL_TURNS, SMALL_BATCHES = 16, 6  # the latter in a turn
-LARGE_TURNS = 6
+LARGE = {"iwslt": 10_152, "iwslt_fp16": 10_152, "big_fp16": 32_768}  # words in the vocabulary
+SMALL_TURNS, LARGE_TURNS = 16, 6
+SMALL_BATCHES, GPU_BATCHES = 6, 8  # in a turn
 
 
 def run(
@@ -41,18 +40,23 @@ def run(
     """`trainings` are by row. `members` are the finished baseline and FUNMT."""
     device = require_device(int(gpu))
     side_by_side = 1 if gpu else max(1, torch.get_num_threads() // threads_of_a_training)
-    with TemporaryDirectory(dir=output.parent) as folder:
+    with (
+        TemporaryDirectory(dir=output.parent) as folder,
+        output.open("w", encoding="utf-8", newline="") as file,
+    ):
         scratch = Path(folder)
-        rows = [
-            *_steps(trainings, binary, gpu, scratch, side_by_side),
-            compare_decoding(members[1], members[0], valid, gpu),
-            compare_selection(members[0], valid, binary, gpu, scratch),
-            compare_branches(trainings["branches"], binary, gpu),
-        ]
-    with output.open("w", encoding="utf-8", newline="") as file:
+
+        def rows() -> Iterator[Row]:
+            yield from _steps(trainings, binary, gpu, scratch, side_by_side)
+            yield compare_decoding(members[1], members[0], valid, gpu)
+            yield compare_selection(members[0], valid, binary, gpu, scratch)
+            for name in (each for each in trainings if each.startswith("branches")):
+                yield compare_branches(name, trainings[name], binary, gpu)
+
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow([*Row._fields, "device", "threads"])
-        for row in rows:
+        for row in rows():
+            print(row, flush=True)  # the log keeps it if a later comparison fails
             cells = (round(cell, 3) if isinstance(cell, float) else cell for cell in row)
             writer.writerow([*cells, device, torch.get_num_threads()])
 
@@ -60,32 +64,51 @@ def run(
 def _steps(
     trainings: dict[str, Training], binary: Path, gpu: bool, scratch: Path, side_by_side: int
 ) -> Iterator[Row]:
-    small = {name: trainings[name] for name in ("train_small", "funmt_small")}
-    tokens = small["train_small"].recipe.batch_tokens
-    batches = real_batches(binary, tokens, (1 + SMALL_TURNS) * SMALL_BATCHES)
-    yield from compare_steps(small, binary, batches, SMALL_BATCHES, gpu, scratch, side_by_side)
+    def of_size(size: str) -> dict[str, Training]:
+        names = (f"train_{size}", f"funmt_{size}")
+        return {name: trainings[name] for name in names if name in trainings}
 
-    for side in SIDES:  # unused words bring the output layer to the size that it has on IWSLT14
-        path = Path(shutil.copy(binary / DICTIONARY.format(side=side), scratch))
-        words = list(read_lines(path))
-        write_lines(path, [*words, *(f"unused{n} 0" for n in range(len(words) + 4, IWSLT_WORDS))])
-    large, turn = trainings["train_iwslt"], SMALL_BATCHES if gpu else 1
-    batches = real_batches(binary, large.recipe.batch_tokens, (1 + LARGE_TURNS) * turn)
-    yield from compare_steps({"train_iwslt": large}, scratch, batches, turn, gpu, scratch)
+    turns = _turns(trainings["train_small"], binary, gpu, SMALL_TURNS, SMALL_BATCHES)
+    yield from compare_steps(of_size("small"), binary, turns, gpu, scratch, side_by_side)
+    for size, words in LARGE.items():
+        if large := of_size(size):
+            _fill_dictionaries(binary, words, scratch)
+            turns = _turns(large[f"train_{size}"], binary, gpu, LARGE_TURNS)
+            yield from compare_steps(large, scratch, turns, gpu, scratch)
 
 
-def compare_branches(training: Training, binary: Path, gpu: bool) -> Row:
+def _turns(training: Training, binary: Path, gpu: bool, count: int, size: int = 1) -> list[Turn]:
+    """And one to warm up. A GPU is slow on each new shape, so all its turns are the same."""
+    tokens = training.recipe.batch_tokens
+    if gpu:
+        return [real_batches(binary, tokens, GPU_BATCHES)] * (1 + count)
+    batches = real_batches(binary, tokens, (1 + count) * size)
+    return [batches[start : start + size] for start in range(0, len(batches), size)]
+
+
+def _fill_dictionaries(binary: Path, size: int, folder: Path) -> None:
+    """Unused words bring the output layer to the size that it has on a larger corpus."""
+    for name in (DICTIONARY.format(side=side) for side in SIDES):
+        words = list(read_lines(binary / name))
+        write_lines(folder / name, [*words, *(f"unused{n} 0" for n in range(len(words) + 4, size))])
+
+
+def compare_branches(name: str, training: Training, binary: Path, gpu: bool) -> Row:
     """Forward and backward. Both sides have the tuned layers, so only the looping differs."""
     encoder = build_trainer(training, binary, gpu).get_model().encoder.train()
-    batches = real_batches(binary, training.recipe.batch_tokens, 3 + LARGE_TURNS)
-    sources = [batch["net_input"]["src_tokens"] for batch in batches]
+    turns = _turns(training, binary, gpu, 2 + LARGE_TURNS)
+    sources = [[batch["net_input"]["src_tokens"] for batch in turn] for turn in turns]
 
-    def timed(kind: Any, tokens: torch.Tensor) -> float:
+    def timed(kind: Any, turn: list[torch.Tensor]) -> float:
         encoder.layers[0].__class__ = kind
-        encoder.zero_grad()
-        given = utils.move_to_cuda(tokens) if gpu else tokens
-        return seconds_of(lambda: encoder(given)["encoder_out"][0].square().sum().backward())
 
-    turns = [[timed(kind, tokens) for kind in (BranchesTogether, Branches)] for tokens in sources]
-    tokens = sum(int(each.ne(encoder.padding_idx).sum()) for each in sources[1:])
-    return Row.of("branches", tokens, "source tokens", *zip(*turns[1:], strict=True))
+        def passes() -> None:
+            for tokens in utils.move_to_cuda(turn) if gpu else turn:
+                encoder.zero_grad()
+                encoder(tokens)["encoder_out"][0].square().sum().backward()
+
+        return seconds_of(passes)
+
+    seconds = [[timed(kind, turn) for kind in (BranchesTogether, Branches)] for turn in sources]
+    tokens = sum(int(each.ne(encoder.padding_idx).sum()) for turn in sources[1:] for each in turn)
+    return Row.of(name, tokens, "source tokens", *zip(*seconds[1:], strict=True))

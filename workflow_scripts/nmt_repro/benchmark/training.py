@@ -22,6 +22,7 @@ from nmt_repro.machine import Placement
 from nmt_repro.paths import DICTIONARY, SIDES
 from nmt_repro.training import Training
 
+Turn = list[dict[str, Any]]  # batches
 PAUSE = 0.25  # seconds. The threads of the side before spin for 0.2 after their work
 STOCK = {
     "--criterion=fused_cross_entropy": "--criterion=label_smoothed_cross_entropy",
@@ -52,11 +53,11 @@ class Side:
     """Trainings of one kind that run at once, each with its share of the threads."""
 
     def __init__(
-        self, stack: ExitStack, is_stock: bool, copies: int, arguments: list[str], batches: Path
+        self, stack: ExitStack, is_stock: bool, copies: int, arguments: list[str], turns: Path
     ) -> None:
         if is_stock:
             arguments = [STOCK.get(each, each) for each in arguments]
-        order = json.dumps([is_stock, arguments, str(batches)])
+        order = json.dumps([is_stock, arguments, str(turns)])
         threads = str(torch.get_num_threads() // copies)
         environment = stock_environment() if is_stock else dict(os.environ)
         environment |= {"OMP_NUM_THREADS": threads, "MKL_NUM_THREADS": threads}
@@ -66,31 +67,30 @@ class Side:
             for _ in range(copies)
         ]
 
-    def ask(self, command: str, start: int = 0, end: int = 0) -> float:
+    def ask(self, command: str, turn: int = 0) -> float:
         """The largest of their answers."""
         time.sleep(PAUSE)
         for process in self.processes:
-            print(json.dumps([command, start, end]), file=process.stdin, flush=True)
+            print(json.dumps([command, turn]), file=process.stdin, flush=True)
         return max(json.loads(process.stdout.readline()) for process in self.processes)
 
 
 def compare_steps(
     trainings: dict[str, Training],
     vocabulary: Path,
-    batches: list[dict[str, Any]],
-    turn: int,
+    turns: list[Turn],
     gpu: bool,
     scratch: Path,
     side_by_side: int = 1,
 ) -> Iterator[Row]:
-    """`trainings` differ in their method alone. A turn has `turn` batches. The first warms up.
+    """`trainings` differ in their method alone. The first turn warms up.
 
     Where the workflow trains several models side by side, each also gets a row for one alone.
     """
     copies = dict.fromkeys(trainings, side_by_side)
     if side_by_side > 1:
         trainings = trainings | {f"{name}_alone": each for name, each in trainings.items()}
-    torch.save(batches, file := scratch / "batches.pt")
+    torch.save(turns, file := scratch / "batches.pt")
     plain = next(iter(trainings.values())).model_copy(update={"method": Method()})
     with ExitStack() as stack:
         sides = {
@@ -104,16 +104,16 @@ def compare_steps(
             for name, each in (trainings | {"stock": plain}).items()
         }
         rng, seconds = random.Random(1), {name: list[float]() for name in sides}
-        for start in range(0, len(batches), turn):
+        for turn in range(len(turns)):
             for name in rng.sample(list(sides), len(sides)):
-                seconds[name].append(sides[name].ask("time", start, start + turn))
-        tokens = sum(batch["ntokens"] for batch in batches[turn:])
+                seconds[name].append(sides[name].ask("time", turn))
+        tokens = sum(batch["ntokens"] for each in turns[1:] for batch in each)
         memory = {name: side.ask("memory") for name, side in sides.items()}
         for name in trainings:
             ours = [each / copies.get(name, 1) for each in seconds[name][1:]]
             row = Row.of(name, tokens, "target tokens", ours, seconds["stock"][1:])
-            whole = min(sides[name].ask("time", 0, turn) for _ in range(2))  # as the products are
-            products = sides[name].ask("products", 0, turn)
+            whole = min(sides[name].ask("time") for _ in range(2))  # as the products are
+            products = sides[name].ask("products")
             yield row._replace(
                 ours_peak_mb=memory[name],
                 peer_peak_mb=memory["stock"],

@@ -20,7 +20,6 @@ def fairseq_arguments(training: Training, placement: Placement) -> list[str]:
         "source-lang": SIDES[0],
         "target-lang": SIDES[1],
         "seed": training.seed,
-        "num-workers": 0,
         "log-format": "json",
         "log-interval": log_interval(recipe),
         **_devices(recipe, placement),
@@ -44,6 +43,7 @@ def log_interval(recipe: Optimization) -> int:
 def _devices(recipe: Optimization, placement: Placement) -> Options:
     return {
         "cpu": not placement.gpu,
+        "num-workers": int(placement.gpu),  # a GPU would wait while its process forms a batch
         "fp16": recipe.precision == "fp16",
         # An update has the same batches, however many processes share them.
         "update-freq": recipe.batches_per_update // placement.processes,

@@ -45,7 +45,7 @@ def train(
         # fairseq would add an update to a finished training.
         if not _is_finished(folder, training.recipe):
             try:
-                device = require_device(placement.gpus_per_node)
+                device = require_device(placement.gpus_per_node, placement.processes > 1)
                 _keep_inputs(folder, subwords, binary, drafts)
                 _begin_attempt(folder, subwords, drafts, valid_set, device, placement)
             except UserError as error:

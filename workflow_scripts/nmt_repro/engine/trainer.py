@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from fairseq import checkpoint_utils, utils
+from fairseq.optim import FP16Optimizer
 from fairseq.trainer import Trainer
 from fairseq_cli import train as fairseq_train
 
 from nmt_repro import paths
 from nmt_repro.engine import checkpoints
+from nmt_repro_fairseq.tuned.half import HalfOptimizer
 from nmt_repro_fairseq.tuned.layers import tune
 
 _validate_and_save = fairseq_train.validate_and_save
@@ -31,6 +33,11 @@ class CarefulTrainer(Trainer):
         tune(model)
         super().__init__(cfg, task, model, *arguments)
         self.saved_at = time.monotonic()
+
+    def _build_optimizer(self) -> None:
+        super()._build_optimizer()
+        if isinstance(self.optimizer, FP16Optimizer):
+            self.optimizer.__class__ = HalfOptimizer
 
     def train_step(self, samples: list[Any], raise_oom: bool = True) -> Any:
         # At an epoch's end, some processes get empty batches. After one, fairseq would leave the

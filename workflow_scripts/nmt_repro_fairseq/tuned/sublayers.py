@@ -5,14 +5,18 @@ batch x time x width, after an axis for the layers where there are several.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 Modules = Sequence[Any]
 CPU_HIDDEN = 2**23  # values. With more, a CPU loses more time to its memory than batching saves
+# cuDNN's kernel is compiled anew for each shape of batch, and FlashAttention is for longer texts.
+GPU_KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 def linear(x: Tensor, *groups: Modules) -> Tensor:
@@ -56,7 +60,8 @@ def attend(
 ) -> Tensor:
     """Head by head. `mask` is true for the keys that count."""
     rate = module.dropout_module.p if module.training else 0.0
-    return functional.scaled_dot_product_attention(q, k, v, mask, rate, is_causal)
+    with sdpa_kernel(GPU_KERNELS) if q.is_cuda else nullcontext():
+        return functional.scaled_dot_product_attention(q, k, v, mask, rate, is_causal)
 
 
 def join_heads(heads: Tensor, modules: Modules) -> Tensor:
