@@ -19,7 +19,7 @@ from nmt_repro_fairseq.targets import BOS, EOS, PAD
 from nmt_repro_fairseq.tuned.layers import tune
 from nmt_repro_fairseq.tuned.search import BeamSearch, Found
 
-BATCH_TOKENS = {"cpu": 1536, "cuda": 4096}  # of the sources
+BATCH_TOKENS = {"cpu": 1024, "cuda": 4096}  # of the sources
 # Drafts shape the weights of a model that trains on them, so no recipe's search may change them.
 DRAFTING = dict(beam=1, length_penalty=1, max_output_ratio=2, max_output_extra=10)
 
