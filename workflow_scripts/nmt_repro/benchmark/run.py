@@ -49,9 +49,9 @@ def run(
         def rows() -> Iterator[Row]:
             yield from _steps(trainings, binary, gpu, scratch, side_by_side)
             yield compare_decoding(members[1], members[0], valid, gpu)
-            yield compare_selection(members[0], valid, binary, gpu, scratch)
             for name in (each for each in trainings if each.startswith("branches")):
                 yield compare_branches(name, trainings[name], binary, gpu)
+            yield compare_selection(members[0], valid, binary, gpu, scratch)
 
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow([*Row._fields, "device", "threads"])
