@@ -75,7 +75,7 @@ def compare_selection(member: Member, valid: Bitext, binary: Path, gpu: bool, sc
         state = checkpoints.load(group[0]) | {"model": checkpoints.average_weights(group)}
         torch.save(state, file := scratch / "candidate.pt")
         peer_runs.append(_run([*peer, f"--path={file}"], stock_environment()))
-        own_runs += [_run(ours) for quarter in (1, 3) if number == quarter * len(groups) // 4]
+        own_runs += [_run(ours) for quarter in (1, 2, 3) if number == quarter * len(groups) // 4]
     own_seconds, own_memory = zip(*own_runs, strict=True)
     peer_seconds, peer_memory = zip(*peer_runs, strict=True)
     turns = len(own_runs)

@@ -13,19 +13,14 @@ from fairseq.criterions.label_smoothed_cross_entropy import (
     LabelSmoothedCrossEntropyCriterionConfig,
 )
 from torch import Tensor
-from torch.backends import mkldnn
 
 from ..targets import PAD
+from . import onednn
 
 # Logits in a chunk: few enough for a CPU's cache, and enough to keep a GPU busy.
 CPU_LOGITS, GPU_LOGITS = 2**20, 2**26
 MIN_TOKENS = 256  # in a chunk, or adding up the weights' gradient would take over
 LEAST = torch.finfo(torch.float32).tiny  # caps a token's logged loss at 87, and no gradient
-
-
-def _by_onednn(x: Tensor, weight: Tensor) -> Tensor:
-    """x @ weight.T. On AMD's processors it beats torch's default, but each shape costs memory."""
-    return torch.ops.mkldnn._linear_pointwise(x, weight, None, "none", [], "")
 
 
 class _Fused(torch.autograd.Function):
@@ -39,9 +34,11 @@ class _Fused(torch.autograd.Function):
         size = max(MIN_TOKENS, (CPU_LOGITS if weight.is_cpu else GPU_LOGITS) // len(weight))
         nll, log_sums = torch.zeros(2, device=weight.device)
         to_features, to_weight = [], weight.new_zeros(weight.T.shape)
-        has_onednn = weight.is_cpu and weight.dtype == torch.float32 and mkldnn.is_available()
+        has_onednn = onednn.can_take(weight)
         for rows, targets in zip(features.split(size), labels[:, None].split(size), strict=True):
-            product = _by_onednn if has_onednn and len(rows) == size else torch.nn.functional.linear
+            product = (
+                onednn.linear if has_onednn and len(rows) == size else torch.nn.functional.linear
+            )
             logits = product(rows, weight)
             probs = logits.softmax(dim=-1, dtype=torch.float32)
             surprise = -probs.gather(1, targets).clamp_(min=LEAST).log_()

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from .decoder import Cache, Memory, decode, encode, selected
+from .onednn import output_layer
 
 GROUP = 32  # words, at most. fairseq pads a vocabulary to a multiple of 8
 Step = Callable[[Tensor, list[Memory], Cache], Tensor]
@@ -88,8 +89,9 @@ class BeamSearch:
         scores = torch.zeros(len(tokens), 1, device=device)  # (sentence and stream) x hypothesis
 
         for step in range(int(limits.max()) + 1):
-            logits = decoder.output_layer(features(tokens, memories, cache)[:, -1])
-            log_probs, rows = logits.log_softmax(dim=-1, dtype=torch.float32), scores.size(1)
+            states = features(tokens, memories, cache)[:, -1]
+            logits = output_layer(states, decoder.output_projection).float()
+            log_probs, rows = torch.log_softmax(logits, dim=-1, out=logits), scores.size(1)
             log_probs[:, [pad, eos] if step == 0 else pad] = -math.inf
             is_last = limits[places] <= step
             if is_last.any():
