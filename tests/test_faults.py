@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from nmt_repro.engine import checkpoints, train
+from nmt_repro.engine import checkpoints
 from nmt_repro.errors import UserError
 from nmt_repro.records import Failure
 from trainings import FUNMT, assert_same_weights, before_update, prepared, saved
@@ -135,10 +135,7 @@ def test_a_job_that_cannot_use_its_gpus_fails_at_once(data, cards):
 @pytest.mark.parametrize(("precision", "dtype"), [("bf16", torch.bfloat16), ("fp16", torch.half)])
 def test_half_precision_follows_full_precision(data, monkeypatch, precision, dtype):
     """On the CPU, so it shows that the setting reaches fairseq, and nothing of a GPU's kernels."""
-    usual = train.fairseq_arguments  # fp16's flat gradients exist on a GPU only
-    monkeypatch.setattr(
-        train, "fairseq_arguments", lambda *a: [*usual(*a), "--fp16-no-flatten-grads"]
-    )
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: None)  # the CPU's index
     settings = dict(system=FUNMT, max_updates=4, dropout=0, lr=1e-3)
     full, half = (data.train(p, precision=p, **settings) for p in ("fp32", precision))
     assert half.settings["recipe"]["precision"] == precision

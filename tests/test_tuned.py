@@ -12,7 +12,14 @@ from torch.testing import assert_close
 
 from nmt_repro_fairseq.tuned import loss, search, sublayers
 from nmt_repro_fairseq.tuned.dropout import dropout
-from tiny_models import PAIRS, PRE_NORM, SYSTEMS, after_half_precision_updates, stock_and_tuned
+from tiny_models import (
+    HALVES,
+    PAIRS,
+    PRE_NORM,
+    SYSTEMS,
+    after_half_precision_updates,
+    stock_and_tuned,
+)
 
 
 @pytest.mark.parametrize("norm", ["", PRE_NORM], ids=["post", "pre"])
@@ -56,8 +63,11 @@ def test_updates_are_those_of_fairseqs_adam_with_clipping_and_decay():
     assert_close(*(list(tiny.model.parameters()) for tiny in pair), rtol=0, atol=1e-5)
 
 
-def test_half_precision_updates_are_those_of_fairseqs_optimizer():
-    assert_close(*after_half_precision_updates("bf16", "cpu"), rtol=0, atol=0)
+@pytest.mark.parametrize("precision", HALVES)
+def test_half_precision_updates_are_those_of_fairseqs_optimizer(monkeypatch, precision):
+    # fp16 keeps its fp32 weights by the index of their card, and the CPU's is None.
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: None)
+    assert_close(*after_half_precision_updates(precision, "cpu"), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.3])
