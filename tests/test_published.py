@@ -11,14 +11,19 @@ from helpers import read_csv
 from nmt_repro.evaluation.scores import write_scores
 from nmt_repro.labels import mean_and_sd, number
 from nmt_repro.paths import PROJECT
+from nmt_repro.records import StudyRecord
 
 PUBLISHED = PROJECT / "results/published"
-PAGES = {"multi30k": "README.md", "multi30k_rivals": "docs/measurements.md"}
+PAGES = {  # the studies of each page's tables, in order
+    "README.md": ["multi30k"],
+    "docs/measurements.md": ["multi30k_variants", "multi30k_rivals"],
+}
 
 
 def rows_of(study):
     """System, seeds, BLEU on each test set, and each seed's difference on both as one."""
-    scores = read_csv(PUBLISHED / study / "scores.csv", metric="bleu")
+    [dataset] = StudyRecord.load(PUBLISHED / study / "study.json.gz").datasets.values()
+    scores = read_csv(PUBLISHED / study / "scores.csv", metric=dataset.metrics[0])
     for system in dict.fromkeys(row["system"] for row in scores if row["test_set"] == "pooled"):
         cells = []
         for name in ("test2016", "test2017"):
@@ -26,7 +31,7 @@ def rows_of(study):
             values = [float(row["score"]) for row in own]
             sd = statistics.stdev(values) if values[1:] else None
             cells.append(mean_and_sd(statistics.fmean(values), sd))
-        where = dict(system=system, metric="bleu", test_set="pooled")
+        where = dict(system=system, metric=dataset.metrics[0], test_set="pooled")
         differences = ", ".join(
             number(float(row["delta"]), "+.2f") + "\\*" * (float(row["p_value"]) < 0.05)
             for row in read_csv(PUBLISHED / study / "significance.csv", **where)
@@ -34,10 +39,10 @@ def rows_of(study):
         yield f"| `{system}` | {len(values)} | {' | '.join(cells)} | {differences} |"
 
 
-@pytest.mark.parametrize("study", PAGES)
-def test_a_page_has_the_published_scores(study):
-    page = (PROJECT / PAGES[study]).read_text(encoding="utf-8")
-    assert re.findall(r"(?m)^\| `\w+` \| \d \|.*", page) == list(rows_of(study))
+@pytest.mark.parametrize("page", PAGES)
+def test_a_page_has_the_published_scores(page):
+    rows = re.findall(r"(?m)^\| `\w+` \| \d \|.*", (PROJECT / page).read_text(encoding="utf-8"))
+    assert rows == [row for study in PAGES[page] for row in rows_of(study)]
 
 
 @pytest.mark.slow
