@@ -120,7 +120,7 @@ def test_the_surer_stream_wins_and_is_read_from_left_to_right(monkeypatch, sure,
         return (words * (8.0 + (stream == sure))[:, None])[:, None]
 
     monkeypatch.setattr(made.model, "features", features)
-    monkeypatch.setattr(made.model.decoder, "output_layer", lambda features: features)
+    made.model.decoder.output_projection = torch.nn.Identity()
     search = BeamSearch(made.task.target_dictionary, 5, 1, 0, 5)
     found = made.model.translate(made.model.read(SOURCES, []), search)
     assert [each.tokens for each in found] == [expected] * 2
@@ -136,7 +136,7 @@ def test_fillers_do_not_make_a_short_translation_win():
         return probs.scatter(1, scripts[:, step, None], chances[:, step, None]).log()[:, None]
 
     made = tiny("sync_bidirectional")
-    made.model.features, made.model.decoder.output_layer = features, lambda features: features
+    made.model.features, made.model.decoder.output_projection = features, torch.nn.Identity()
     search = BeamSearch(made.task.target_dictionary, 2, 1, 0, 9)
     [found] = made.model.translate(made.model.read(SOURCES[:1], []), search)
     assert found.tokens == [11, 10, 9, 8, 7, 6]
