@@ -12,8 +12,10 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)  # several workers run side by side
 
 
-def pytest_collection_modifyitems(items):
-    """The longest files first, so that the workers end together."""
+def pytest_collection_modifyitems(config, items):
+    """Without the opt-in tests, unless `-m` names their mark. The longest files come first."""
+    unasked = {mark for mark in ("gpu", "thorough") if mark not in config.getoption("markexpr")}
+    items[:] = [item for item in items if unasked.isdisjoint(m.name for m in item.iter_markers())]
     first = ("test_slurm.py", "test_reruns.py", "test_demo.py", "test_drafts.py")
     items.sort(key=lambda item: item.path.name not in first)
 
