@@ -74,7 +74,6 @@ def test_it_trains_resumes_and_decodes_as_on_the_cpu(data, monkeypatch, name):
             trained(precision, GPU, precision)
         record = trained(precision, GPU, precision)
         assert (record.restarts, record.device) == (1, torch.cuda.get_device_name())
-        print(name, precision, expected, losses(record))
         # The synchronous decoder draws on the device, so its random numbers are others.
         bits = 0.1 if name == "sync_bidirectional" else bits
         assert losses(record)[-1] == pytest.approx(expected[-1], abs=bits)
