@@ -107,6 +107,13 @@ def test_estimates_follow_the_recipe_and_the_data():
     assert large.training_hours(gpu=True) / hours == pytest.approx(10, rel=0.1)
 
 
+def test_a_small_model_on_a_gpu_is_estimated_by_its_batches():
+    write_corpus()
+    small = "recipes: {big: {extends: tiny, max_tokens: 4096}}\n" + IWSLT.splitlines()[-1]
+    cost = Cost(runs_of(OWN_CORPUS, small)["transformer"])
+    assert cost.training_hours(gpu=True) == pytest.approx(6000 * 2 * 0.05 / 3600)
+
+
 def test_a_gpu_recipe_on_the_cpu_is_announced_and_fp16_refused():
     write_corpus()
     [warning] = check_placement(runs_of(OWN_CORPUS, IWSLT)["funmt"], Placement())

@@ -12,6 +12,7 @@ from nmt_repro.texts import Corpus, download_path
 # Sustained FLOP/s. The CPU's is one core on the `cpu` recipe. The GPU's are assumed, and low.
 CPU_FLOPS = 30e9
 GPU_FLOPS = {"fp32": 5e12, "fp16": 20e12, "bf16": 20e12}
+GPU_SECONDS_PER_BATCH = 0.05  # at the least: a small model waits for the host to start its kernels
 BYTES_PER_TOKEN = 4
 TOKENS_PER_SENTENCE = 25
 COMPRESSED = (".gz", ".bz2", ".xz", ".tgz", ".zip")
@@ -67,18 +68,21 @@ class Cost:
         )
 
     @property
-    def flops(self) -> float | None:
-        """Six for each parameter and training token."""
+    def tokens(self) -> int | None:
+        """Of the whole training."""
         recipe = self.run.training.recipe
         if recipe.max_updates:
-            return 6.0 * self.parameters * recipe.max_updates * recipe.tokens_per_update
+            return recipe.max_updates * recipe.tokens_per_update
         tokens = corpus_tokens(self.run.data.corpus)
-        return tokens and 6.0 * self.parameters * tokens * (recipe.max_epochs or 1)
+        return tokens and tokens * (recipe.max_epochs or 1)
 
     def training_hours(self, gpu: bool) -> float | None:
-        """On one card or one core."""
-        speed = GPU_FLOPS[self.run.training.recipe.precision] if gpu else CPU_FLOPS
-        return self.flops and self.flops / speed / 3600
+        """On one card or one core, at 6 FLOP for each parameter and token."""
+        recipe = self.run.training.recipe
+        seconds = 6 * self.parameters / (GPU_FLOPS[recipe.precision] if gpu else CPU_FLOPS)
+        if gpu:
+            seconds = max(seconds, GPU_SECONDS_PER_BATCH / recipe.batch_tokens)
+        return self.tokens and self.tokens * seconds / 3600
 
     def training_minutes(self, placement: Placement) -> float:
         hours = self.training_hours(placement.gpu)

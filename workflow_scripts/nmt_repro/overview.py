@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Column, Table
 
-from nmt_repro.costs import CPU_FLOPS, GPU_FLOPS, Cost
+from nmt_repro.costs import CPU_FLOPS, GPU_FLOPS, GPU_SECONDS_PER_BATCH, Cost
 from nmt_repro.errors import UserError
 from nmt_repro.labels import MISSING
 from nmt_repro.papers.catalogue import PAPERS, TARGETS
@@ -21,7 +21,8 @@ BASIS = f"""\
 Hours are those left on one GPU or one core, at 6 FLOP for each parameter and token.
   measured: at the speed of a finished training of that dataset and recipe, on its device
   assumed: at {CPU_FLOPS / 1e9:g} GFLOP/s on a core, and on a GPU at {GPU_FLOPS["fp32"] / 1e12:g} \
-TFLOP/s in fp32 or {GPU_FLOPS["fp16"] / 1e12:g} in half precision. Expect a factor of 3 either way.
+TFLOP/s in fp32 or {GPU_FLOPS["fp16"] / 1e12:g} in half precision,
+    with at least {GPU_SECONDS_PER_BATCH:g} s for a batch. Expect a factor of 3 either way.
 Disk is what the checkpoints take before `prune`."""
 
 
