@@ -100,7 +100,7 @@ def test_ours_and_the_published_stand_side_by_side_and_never_in_one_column():
 def test_a_missing_seed_is_shown_and_holds_back_the_mark_and_the_verdict():
     plant(planned(), "funmt_iwslt14", GAIN | {"funmt": [36, 37]})
     assert "| funmt | 36.50 ± 0.71 (2 of 3 seeds) | 35.32 |" in table("table4")
-    assert verdict("iwslt14")["verdict"] == "inconclusive"
+    assert [verdict("iwslt14")[k] for k in ("verdict", "claimed_is")] == ["inconclusive", ""]
 
 
 @pytest.mark.parametrize(

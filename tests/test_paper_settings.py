@@ -195,6 +195,55 @@ def test_a_smaller_experiment_is_told_from_another_reading(config, reductions, c
     assert (experiment.reductions, experiment.changes) == (reductions, changes)
 
 
+SWEEP = (
+    "studies:\n  funmt_nist_lambda:\n    extends: funmt_nist_lambda\n"
+    "    sweep: {system: funmt, setting: lambda_r, values: [%s]}"
+)
+
+
+@pytest.mark.parametrize(
+    ("config", "study", "reductions", "changes"),
+    [
+        (
+            "systems: {funmt: {extends: funmt, decoder_layers: 8, k: 2}}",
+            "funmt_nist_lambda",
+            ["funmt with decoder_layers 8"],
+            ["funmt with k 2"],
+        ),
+        (SWEEP % "0.5, 0.9", "funmt_nist_lambda", ["a sweep of funmt over lambda_r 0.5, 0.9"], []),
+        (SWEEP % "0.9, 0.7, 0.5, 0.3, 0.1", "funmt_nist_lambda", [], []),
+        (
+            SWEEP % "0.1, 0.3, 0.5, 0.6, 0.7, 0.9",
+            "funmt_nist_lambda",
+            [],
+            ["a sweep of funmt over lambda_r 0.1, 0.3, 0.5, 0.6, 0.7, 0.9"],
+        ),
+        (
+            "systems: {right_to_left: {extends: right_to_left, decoder_layers: 1}}",
+            "funmt_wmt14_en_de",
+            ["right_to_left with decoder_layers 1"],
+            [],
+        ),
+    ],
+)
+def test_sweeps_and_drafters_are_held_to_the_paper_too(config, study, reductions, changes):
+    experiment = PaperPlan(Plan(config_of(config)), "funmt").record.experiments[study]
+    assert (experiment.reductions, experiment.changes) == (reductions, changes)
+
+
+def test_every_record_is_made_again_when_another_selection_comes_first():
+    def keys(selections):
+        recipe = f"{{extends: funmt_nist_big, selections: [{selections}]}}"
+        Path("mine.yaml").write_text(f"recipes: {{funmt_nist_big: {recipe}}}")
+        config = load_config([PROJECT / "configs/substitutes.yaml", Path("mine.yaml")])
+        sources = PaperPlan(Plan(config), "funmt").sources.values()
+        return {(s.kind, s.key) for s in sources if s.outline.name == "funmt_nist_big"}
+
+    before, after = keys("last, best"), keys("best, last")
+    assert {kind for kind, _ in before} >= {"scores", "sample", "examples"}
+    assert before.isdisjoint(after)
+
+
 @pytest.mark.parametrize("paper", PAPERS)
 def test_the_substitutes_leave_no_corpus_to_supply(paper):
     assert PaperPlan(BUILT_IN, paper).missing

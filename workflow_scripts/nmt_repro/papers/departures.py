@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from nmt_repro.config.corpora import Dataset, Preparation
-from nmt_repro.config.schema import Recipe, System
+from nmt_repro.config.schema import Recipe, Sweep, System
 
 DEPTHS = ("encoder_layers", "decoder_layers")
 SIZES = (*DEPTHS, "width", "ffn_width", "heads", "tokens_per_update", "max_updates", "max_epochs")
@@ -36,6 +36,14 @@ def of_system(name: str, ours: System, theirs: System) -> Iterator[Departure]:
     for key, text in _changed(ours, theirs).items():
         if key != "note":
             yield Departure(f"{name} with {text}", key in DEPTHS and not getattr(theirs, key))
+
+
+def of_sweep(ours: Sweep | None, theirs: Sweep | None) -> Iterator[Departure]:
+    """A value may be the best of a few, and not of all that the paper tried."""
+    if ours and theirs and ours.systems != theirs.systems:
+        values = ", ".join(map(str, ours.values))
+        lacks_one = not ours.systems.keys() >= theirs.systems.keys()
+        yield Departure(f"a sweep of {ours.system} over {ours.setting} {values}", lacks_one)
 
 
 def of_corpus(name: str, ours: Dataset, their_name: str, theirs: Dataset) -> Iterator[Departure]:

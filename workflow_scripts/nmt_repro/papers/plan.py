@@ -11,7 +11,7 @@ from nmt_repro.config.schema import Config
 from nmt_repro.errors import UserError
 from nmt_repro.hashes import checksum, digest
 from nmt_repro.papers.catalogue import FOR_EACH_SEED, PAPERS, Material, record_name
-from nmt_repro.papers.departures import of_corpus, of_recipe, of_system
+from nmt_repro.papers.departures import of_corpus, of_recipe, of_sweep, of_system
 from nmt_repro.papers.records import Experiment, PaperRecord
 from nmt_repro.plan import Data, Plan, Run
 from nmt_repro.records import StudyOutline
@@ -34,7 +34,9 @@ class Source:
 
     @cached_property
     def key(self) -> str:
-        shown = [self.outline, self.data.key] if self.kind in ("scores", "counts") else []
+        """A run's own key does not tell which of its selections comes first."""
+        is_whole = self.kind in ("scores", "counts")
+        shown = [self.outline, self.data.key] if is_whole else [self.outline.selections[0]]
         return digest(shown, {run.label: run.key for run in self.runs})
 
 
@@ -111,8 +113,11 @@ class PaperPlan:
         departures = [
             *of_recipe(recipe, built_in.recipes[theirs.recipe]),
             *of_corpus(data.name, data.settings, theirs.datasets[0], corpus),
+            *of_sweep(ours.sweep, theirs.sweep),
         ]
-        for name in (name for name in ours.systems if name in built_in.systems):
+        named = [*ours.systems, *([ours.sweep.system] if ours.sweep else [])]
+        drafters = [each for name in named for each in config.systems[name].drafts]
+        for name in (n for n in dict.fromkeys(named + drafters) if n in built_in.systems):
             departures += of_system(name, config.systems[name], built_in.systems[name])
         reductions = [text for text, reduces in departures if reduces]
         return Experiment(

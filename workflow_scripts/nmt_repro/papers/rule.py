@@ -21,6 +21,10 @@ class Effect(NamedTuple):
     def mean(self) -> float:
         return statistics.fmean(self.by_seed)
 
+    @property
+    def is_whole(self) -> bool:
+        return len(self.by_seed) >= self.planned
+
     def interval(self, alpha: float = ALPHA) -> tuple[float, float] | None:
         """Banerjee's: it keeps its level whichever of the two kinds of noise is the larger."""
         if (seeds := len(self.by_seed)) < 2:
@@ -51,7 +55,7 @@ def judge(claim: Claim, effects: Sequence[Effect]) -> tuple[str, Effect]:
 
     weakest = min([each for each in effects if not holds(each)] or effects, key=margin)
     # To look before all seeds are in, or past one that diverged, would not keep the error rate.
-    if any(len(effect.by_seed) < effect.planned for effect in effects):
+    if not all(effect.is_whole for effect in effects):
         return "inconclusive", weakest
     if failed := list(filter(fails, effects)):
         return "contradicted", min(failed, key=margin)

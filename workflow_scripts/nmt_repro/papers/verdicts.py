@@ -41,7 +41,7 @@ def _row(stored: Stored, name: str, claim: Claim) -> dict[str, Any]:
         "holds_above": claim.above,
         "holds_below": claim.below,
         "claimed": claim.claimed,
-        "claimed_is": _placed(claim.claimed, low, high),
+        "claimed_is": _placed(claim.claimed, low, high) if effect and effect.is_whole else "",
         "effect": effect and effect.mean,
         "ci_low": low,
         "ci_high": high,
