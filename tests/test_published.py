@@ -21,7 +21,7 @@ PAGES = {  # the studies of each page's tables, in order
 
 
 def rows_of(study):
-    """System, seeds, BLEU on each test set, and each seed's difference on both as one."""
+    """System, seeds, BLEU on each test set, and each seed's differences on both as one."""
     [dataset] = StudyRecord.load(PUBLISHED / study / "study.json.gz").datasets.values()
     scores = read_csv(PUBLISHED / study / "scores.csv", metric=dataset.metrics[0])
     for system in dict.fromkeys(row["system"] for row in scores if row["test_set"] == "pooled"):
@@ -31,12 +31,14 @@ def rows_of(study):
             values = [float(row["score"]) for row in own]
             sd = statistics.stdev(values) if values[1:] else None
             cells.append(mean_and_sd(statistics.fmean(values), sd))
-        where = dict(system=system, metric=dataset.metrics[0], test_set="pooled")
-        differences = ", ".join(
-            number(float(row["delta"]), "+.2f") + "\\*" * (float(row["p_value"]) < 0.05)
-            for row in read_csv(PUBLISHED / study / "significance.csv", **where)
-        )
-        yield f"| `{system}` | {len(values)} | {' | '.join(cells)} | {differences} |"
+        for metric in dataset.metrics:
+            where = dict(system=system, metric=metric, test_set="pooled")
+            differences = (
+                number(float(row["delta"]), "+.2f") + "\\*" * (float(row["p_value"]) < 0.05)
+                for row in read_csv(PUBLISHED / study / "significance.csv", **where)
+            )
+            cells.append(", ".join(differences))
+        yield f"| `{system}` | {len(values)} | {' | '.join(cells)} |"
 
 
 @pytest.mark.parametrize("page", PAGES)
