@@ -46,11 +46,14 @@ def test_a_run_is_found_by_its_folder_its_record_or_its_label(stored, name):
         (f"translate {RUN}0", f"Did you mean '{RUN}'"),
         (f"translate {RUN} --selection best", "has the selections last."),
         (f"translate {RUN} absent.de", "absent.de: No such file or directory."),
+        (f"translate {RUN} {RUN}/run.json -o {RUN}/./run.json", "is the input."),
+        (f"translate {RUN} --gpu", "--gpu needs an NVIDIA card"),
         (f"export {RUN} results", "results is not empty."),
         (f"export {RUN} {RUN}/run.json", "run.json: Not a directory."),
     ],
 )
-def test_a_fault_is_named(stored, arguments, message):
+def test_a_fault_is_named(stored, monkeypatch, arguments, message):
+    monkeypatch.setattr("nmt_repro.commands.arguments.visible_cards", list)
     with pytest.raises(UserError, match=re.escape(message)):
         run_command(arguments.split())
 

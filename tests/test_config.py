@@ -32,7 +32,7 @@ def test_an_exponent_is_a_number(spelling):
 
 
 @pytest.mark.parametrize(
-    ("written", "meant"), [("no", "no"), ("NO", "no"), ("zh-CN", "zh"), ("jpn", "ja")]
+    ("written", "meant"), [("cn", "zh"), ("no", "no"), ("NO", "no"), ("zh-CN", "zh"), ("jpn", "ja")]
 )
 def test_language_codes_stay_codes(written, meant):
     config = config_of(OWN_CORPUS.replace("[de, en]", f"[{written}, en]"))
@@ -58,6 +58,8 @@ def study(settings):
             "systems:\n  a:\n    extends: funmt\n    lamda_r: 0.3",
             "mine.yaml, line 4: systems.a.lamda_r: unknown key 'lamda_r'. Did you mean 'lambda_r'?",
         ),
+        ("papers: {funmt: {seeds: 3}}", "papers.funmt.seeds: list the seeds, as [1, 2, 3]"),
+        ("datasets: {a: {languages: de-en}}", "datasets.a.languages: expected a list"),
         ("Studies: {}", "line 1: Studies: unknown key 'Studies'. Did you mean 'studies'?"),
         ("run: [mutli30k]", "run: unknown study 'mutli30k'. Did you mean 'multi30k'?"),
         ("systems:\n  a: {extends: fumnt}", "line 2: systems.a.extends: unknown system 'fumnt'."),

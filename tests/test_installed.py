@@ -97,8 +97,8 @@ def test_translate_answers_each_line_as_the_workflow_does(command, work, expecte
 def test_translate_takes_files_and_another_selection(command, work):
     shutil.copy(work / SOURCE, "my text")
     label, options = RUN.removeprefix("results/runs/"), ["-d", work, "--selection", "last"]
-    assert call(command, "translate", label, *options, "my text", "-o", "my text") == ""
-    assert Path("my text").read_text() == (work / RUN / "translations/last/test.txt").read_text()
+    assert call(command, "translate", label, *options, "my text", "-o", "my answer") == ""
+    assert Path("my answer").read_text() == (work / RUN / "translations/last/test.txt").read_text()
 
 
 def test_separate_accents_are_named_and_too_long_a_line_leaves_no_output(command, work):
@@ -119,6 +119,8 @@ def test_an_export_translates_as_the_workflow_does(command, work, system, toolki
     call(command, "export", run, "made", "--to", toolkit)
     folder, source = Path("made").rename("moved"), (work / SOURCE).read_bytes()
     assert call(sys.executable, folder / "translate.py", given=source) == expected
+    refusal = call(sys.executable, folder / "translate.py", given=b"a\rb\r", succeeds=False)
+    assert "standard input, line 1: its lines end in CR alone" in refusal
     if (system, toolkit) == ("funmt", "fairseq"):
         subwords = call(sys.executable, folder / "translate.py", "--subwords", given=source)
         stock = [sys.executable, "-m", "fairseq_cli.interactive", ".", "--path=model.pt"]

@@ -14,7 +14,8 @@ from nmt_repro.config.corpora import Part
 from nmt_repro.entities import decode_entities
 from nmt_repro.errors import UserError
 from nmt_repro.reading.bitext import Bitext
-from nmt_repro.reading.lines import MAX_LINE_BYTES, read_lines
+from nmt_repro.reading.lines import read_lines, write_lines
+from nmt_repro.utf8 import MAX_LINE_BYTES
 from releases import tar, zipped
 
 PAIRS = [["Das Boot fährt.", "The boat leaves."], ['Er sagte "ja".', 'He said "yes".']]
@@ -45,6 +46,8 @@ def test_only_a_line_feed_ends_a_line(content, lines):
     assert lines_of(content) == lines
     for suffix, module in {"gz": gzip, "bz2": bz2, "XZ": lzma}.items():
         assert lines_of(module.compress(content), f"text.{suffix}") == lines
+        write_lines(written := Path(f"written.{suffix}"), lines)
+        assert module.decompress(written.read_bytes()).decode() == "\n".join([*lines, ""])
 
 
 @pytest.mark.parametrize(
@@ -103,6 +106,7 @@ def test_a_table_in_any_form_gives_the_same_pairs(content, options):
         (f"{TSV}a stray\ttab here.\tthere.\n", {}, "t, line 3: 3 cells where 2 are expected"),
         (f'{TSV}"Ja, ""so""."\tYes.\n', {}, "t, line 3: a cell is in quotation marks"),
         (TSV.replace("\t", ";"), {}, "t, line 1: no '\\t' parts its cells"),
+        (f"17\t{TSV}", {}, "t, line 1: 3 cells. Say which are the source and the target"),
         (TSV, dict(columns=[1, 3]), "there is no column 3"),
         (f"de\ten\n{TSV}", dict(columns=["de", "eng"]), "unknown column 'eng'. Did you mean 'en'"),
         ('"Ja.\tYes.\nNein.\tNo.\n', dict(quoted=True), "t, line 2: bad quoting"),

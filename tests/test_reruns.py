@@ -164,7 +164,7 @@ def test_only_retrain_repeats_a_training_and_a_killed_driver_did_it_no_harm(proj
 
 def test_prune_keeps_the_study_up_to_date(project):
     assert "takes no other target" in run(project, "prune", "mine", succeeds=False)
-    run(project, "prune")
+    assert "Finished models: 1, with 1 pruned" in run(project, "prune")
     assert len(list(project.glob("results/models/*/checkpoint*.pt"))) == 2  # the last, and its link
     assert "Everything is up to date." in run(project)
     assert "prune_model" in run(project, "prune", "-n")  # a later selection may free more

@@ -133,8 +133,12 @@ def test_finished_translations_need_no_fairseq_and_follow_their_file(tmp_path):
         (FINISHED.replace("systems: [", "sistems: ["), [], "line 7: studies.mine.sistems: unknown"),
         (FINISHED, ["mien"], "unknown target 'mien'. Did you mean 'mine'?"),
         (FINISHED, ["--no-such-option"], "unrecognized arguments: --no-such-option"),
+        (FINISHED, ["--cores", "x"], "must be integer or 'all'"),
+        (FINISHED, ["--config", "mine.yaml"], "For a file, use --configfile."),
+        (FINISHED, ["mine.yaml"], "a config is given as --configfile mine.yaml"),
+        (FINISHED, ["-d", "mine.yaml"], "mine.yaml is a file, and -d needs a folder."),
     ],
-    ids=["translation", "corpus", "key", "target", "option"],
+    ids=["translation", "corpus", "key", "target", "option", "value", "config", "file", "folder"],
 )
 def test_a_fault_stops_it_with_one_line(tmp_path, config, arguments, message):
     Path("mine.yaml").write_text(config)
@@ -143,6 +147,22 @@ def test_a_fault_stops_it_with_one_line(tmp_path, config, arguments, message):
     ).splitlines()
     assert message in line
     assert not Path("results").exists()
+
+
+def test_slips_that_stop_nothing_are_named(tmp_path):
+    Path("mine.yaml").write_text(OWN_CORPUS.removeprefix("run: [mine]"))
+    assert "Add `run: [mine]`" in reproduce(tmp_path, "plan", "--configfile", "mine.yaml")
+    assert "nothing to draw" in reproduce(tmp_path, "figures")
+
+    Path("mine.yaml").write_text(OWN_CORPUS)
+    write_corpus()
+    write_lines(Path("train.en"), REFERENCE)
+    assert "To mend: These files" in reproduce(tmp_path, "plan", "--configfile", "mine.yaml")
+
+    Path("mine.yaml").write_text(FINISHED)
+    write_lines(Path("news.en"), REFERENCE)
+    write_lines(Path("vendor.en"), ["the red bo@@ at", REFERENCE[1]])
+    assert "hold subword markers" in reproduce(tmp_path, "--configfile", "mine.yaml")
 
 
 def test_plain_snakemake_refuses_a_runtime_of_thirty_days():

@@ -10,11 +10,12 @@ from itertools import pairwise
 from pathlib import Path
 
 from snakemake import cli as snakemake
-from snakemake.exceptions import print_exception
+from snakemake.exceptions import CliException, WorkflowError, print_exception
 
 from nmt_repro import paths
 from nmt_repro.commands.arguments import COMMANDS, run_command
 from nmt_repro.config.loading import load_config
+from nmt_repro.config.schema import Config
 from nmt_repro.config.studies import RESERVED_TARGETS
 from nmt_repro.errors import UserError, stopping_on_user_error, unknown
 from nmt_repro.overview import print_plan
@@ -41,17 +42,13 @@ def main(argv: list[str]) -> int:
     args.targets = list(args.targets)
     folder = Path(args.directory or "").absolute()
     with stopping_on_user_error():
-        # Before Snakemake reads the files, since it would not say where a fault is.
-        config = load_config(args.configfile or [], snakemake.parse_config(args.config))
+        if folder.is_file():
+            raise UserError(f"{args.directory} is a file, and -d needs a folder.")
+        config = _read_config(args)
         if args.targets[:1] == ["retrain"] or args.targets == ["plan"]:
             _run_at_once(args, Plan(config), folder)
             return 0
-        known = [*RESERVED_TARGETS, *config.studies, *config.unusable]
-        for target in args.targets:
-            if target in (*COMMANDS, "retrain"):
-                raise UserError(f"'{target}' must come first: {paths.COMMAND} {target} ...")
-            if target not in known and "/" not in target:
-                raise UserError(unknown("target", target, known))
+        _check_targets(args, config)
 
     builds = not any(getattr(args, mode) for mode in _OTHER_MODES)
     if args.cores is None and args.jobs is None and args.executor in (None, "local"):
@@ -67,6 +64,35 @@ def main(argv: list[str]) -> int:
         os.chdir(folder)
         print_summary(config, args.targets)
     return 0 if succeeded else 1
+
+
+def _read_config(args: Namespace) -> Config:
+    """Before Snakemake reads the files, since it would not say where a fault is."""
+    files = args.configfile or []
+    for file in map(Path, files[1:]):
+        if not file.exists() and not file.suffix:
+            raise UserError(f"there is no config '{file}'. A target must come before --configfile.")
+    try:
+        overrides = snakemake.parse_config(args.config)
+    except ValueError:
+        raise UserError("--config takes KEY=VALUE. For a file, use --configfile.") from None
+    config, built_in = load_config(files, overrides), load_config()
+    own = [name for name in config.studies if name not in built_in.studies]
+    if own and config.run == built_in.run and args.targets in ([], ["plan"]):
+        print(f"This is for the demo. Add `run: [{own[0]}]` for your study.", file=sys.stderr)
+    return config
+
+
+def _check_targets(args: Namespace, config: Config) -> None:
+    known = [*RESERVED_TARGETS, *config.studies, *config.unusable]
+    for target in args.targets:
+        if target in (*COMMANDS, "retrain"):
+            raise UserError(f"'{target}' must come first: {paths.COMMAND} {target} ...")
+        if target.lower().endswith((".yaml", ".yml")):
+            raise UserError(f"a config is given as --configfile {target}")
+        if target not in known and "/" not in target:
+            hint = "" if args.configfile else " Your own studies need --configfile. See --help."
+            raise UserError(unknown("target", target, known) + hint)
 
 
 def _with_built_ins(argv: list[str]) -> Iterator[str]:
@@ -100,6 +126,8 @@ def _parse(argv: list[str]) -> tuple[ArgumentParser, Namespace]:
             return snakemake.parse_args(argv)
         except SystemExit as stop:
             sys.exit(printed.getvalue().strip().rpartition("\n")[2] if stop.code else 0)
+        except (CliException, ValueError, WorkflowError) as error:
+            sys.exit(f"Error: an option has a wrong value: {error}")
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def print_plan(plan: Plan) -> None:
     hours = {"GPU": 0.0, "CPU": 0.0}
     disk = 0
     for study in _studies(plan):
-        runs = plan.trainings(study)
+        runs, faults = plan.trainings(study), []
         table = Table(
             Column(f"Trainings of {study}", overflow="fold"),
             *("State", Column("Hours", justify="right"), "Basis", Column("Disk", justify="right")),
@@ -49,7 +49,9 @@ def print_plan(plan: Plan) -> None:
         for run in runs:
             try:
                 state = ModelState(run.training.fingerprint)
-            except UserError:
+            except UserError as error:
+                if not any(split.missing for split in run.data.corpus.given()):
+                    faults.append(f"To mend: {error}")
                 table.add_row(run.label, "waits for its data")
                 continue
             if state.fingerprint in first_names:
@@ -66,7 +68,7 @@ def print_plan(plan: Plan) -> None:
             shown = MISSING if left is None else f"{max(left, 0.01):,.2f} {estimate.unit}"
             table.add_row(run.label, _unfinished(state), shown, estimate.basis, decimal(size))
         console.print(table if runs else f"{study} trains nothing.")
-        for line in dict.fromkeys(_missing_data(plan, study)):
+        for line in dict.fromkeys([*_missing_data(plan, study), *faults]):
             console.print(f"  {line}", soft_wrap=True)
     total = f"{hours['GPU']:,.1f} GPU-hours, {hours['CPU']:,.1f} CPU-hours, {decimal(disk)}"
     console.print(f"\nStill to do, of what can be estimated: {total}.\n{BASIS}", soft_wrap=True)

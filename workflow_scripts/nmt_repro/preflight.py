@@ -10,8 +10,8 @@ from nmt_repro.errors import UserError
 from nmt_repro.machine import Placement
 from nmt_repro.modules import check_module
 from nmt_repro.plan import Data, External, Run
-from nmt_repro.reading.bitext import describe_empty_references
-from nmt_repro.reading.lines import unequal_lines
+from nmt_repro.reading.bitext import Bitext, describe_empty_references
+from nmt_repro.reading.lines import describe_decomposed, read_lines, unequal_lines
 from nmt_repro.records import RunRecord
 from nmt_repro.scans import scan
 from nmt_repro.states import ModelState
@@ -21,7 +21,10 @@ from nmt_repro.texts import Split
 def check_data(data: Data) -> Iterator[str]:
     """Each check raises a UserError for what must be mended, and yields warnings."""
     if text := data.corpus.given_train.own_text:
-        scan(text)
+        yield from _check_sides(text)
+        if (found := scan(text)).decomposed > found.rows / 100:  # most corpora have a stray few
+            for file in (file for part in text.parts for file in part.files):
+                yield from describe_decomposed(file, read_lines(file))
     for split in data.corpus.given_sets.values():
         yield from _check_set(split)
 
@@ -71,9 +74,17 @@ def check_mirrors(mirrors: list[Path]) -> None:
 
 def _check_set(split: Split) -> Iterator[str]:
     if text := split.own_text:
+        yield from _check_sides(text)
         found = scan(text)
         if found.has_empty_target or found.rows > MAX_SET_LINES:
             yield from describe_empty_references(text.segments())
+
+
+def _check_sides(text: Bitext) -> Iterator[str]:
+    source, *targets = (found := scan(text)).digests
+    yield from found.slips
+    if source in targets:
+        yield f"{text}: the source and the target are the same text."
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:

@@ -19,6 +19,8 @@ def set_aside(plan: Plan, names: Sequence[str]) -> Iterator[str]:
         raise UserError("name the runs to train again, as in: retrain demo/demo/funmt/seed1")
     states = {}
     for label in labels:
+        if label not in runs and Path("results/runs", label, "run.json").exists():
+            raise UserError(f"no study of the config has {label}. Add the --configfile that has.")
         if label not in runs:
             raise UserError(unknown("run", label, runs))
         states[label] = ModelState(runs[label].training.fingerprint)

@@ -8,14 +8,16 @@ from pathlib import Path
 
 from rich import box
 from rich.console import Console
+from rich.filesize import decimal
 from rich.table import Column, Table
 
 from nmt_repro import paths
 from nmt_repro.config.schema import Config
-from nmt_repro.dag import stored_studies
+from nmt_repro.dag import finished_models, stored_studies
 from nmt_repro.labels import METRICS, SELECTIONS, mean_and_sd
 from nmt_repro.papers.catalogue import TARGETS
 from nmt_repro.records import StudyRecord
+from nmt_repro.states import ModelState
 
 NEXT_STEPS = f"""\
 The demo's corpus is generated, so its scores show only that the pipeline works. For real data:
@@ -29,6 +31,10 @@ def print_summary(config: Config, targets: Collection[str]) -> None:
         console.print(f"Ready: {path.absolute()}", soft_wrap=True)
     if "benchmark" in targets:
         _print_benchmark(console)
+    if "prune" in targets:
+        _print_models(console)
+    if "figures" in targets and not any(Path("results").glob("*/*/report.html")):
+        console.print(f"There is nothing to draw in {Path('results').absolute()}.", soft_wrap=True)
     for name in stored_studies(paths.PUBLISHED_RECORD) if "figures" in targets else ():
         report = Path(paths.PUBLISHED_RECORD.format(study=name)).with_name("report.html")
         console.print(f"Published report: {report.absolute()}", soft_wrap=True)
@@ -53,12 +59,21 @@ def print_summary(config: Config, targets: Collection[str]) -> None:
             for line in study.data[dataset].differences(dataset) if dataset in study.data else ():
                 console.print(line, soft_wrap=True)
         console.print(study.description, soft_wrap=True)
+        for note in dict.fromkeys(note for each in study.statistics for note in each.notes):
+            console.print(f"Note: {note}", soft_wrap=True)
         for unfinished in study.unfinished:
             console.print(f"Left out: {unfinished}", soft_wrap=True)
         report = Path(paths.REPORT.format(study=name)).absolute()
         console.print(f"Report: {report}", soft_wrap=True)
         if name == "demo":
             console.print(f"\n{NEXT_STEPS}", soft_wrap=True)
+
+
+def _print_models(console: Console) -> None:
+    models = list(map(ModelState, finished_models()))
+    pruned = sum(model.pruned for model in models)
+    size = sum(file.lstat().st_size for model in models for file in model.folder.rglob("*"))
+    console.print(f"Finished models: {len(models)}, with {pruned} pruned, in {decimal(size)}.")
 
 
 def _print_benchmark(console: Console) -> None:

@@ -11,6 +11,7 @@ from nmt_repro.commands.finished import find_run, obstacle_to_export
 from nmt_repro.commands.starter import write_starter
 from nmt_repro.config.schema import MAX_BEAM
 from nmt_repro.errors import UserError, naming_files
+from nmt_repro.machine import visible_cards
 from nmt_repro.orders import Toolkit
 
 COMMANDS = ("init", "translate", "export")
@@ -61,6 +62,10 @@ def _translate(args: Namespace) -> None:
     file, output = (None if f == "-" else Path(f).absolute() for f in (args.file, args.output))
     if file:
         file.stat()  # before the wait for an environment
+    if file and output and output.is_file() and output.samefile(file):
+        raise UserError(f"{args.output} is the input. Name another file for its translation.")
+    if args.gpu and not visible_cards():
+        raise UserError("--gpu needs an NVIDIA card, and nvidia-smi shows none here.")
     os.chdir(run.working_folder)
     become_stage(
         "engine.translate.translate", args.gpu, run=run, gpu=args.gpu, file=file, output=output

@@ -66,7 +66,7 @@ class Part(Settings):
     references: PositiveInt | None = None
 
     tsv: File | None = None
-    columns: Several[PositiveInt | str] = [1, 2]
+    columns: Several[PositiveInt | str] | None = None
     header: bool | None = None
     quoted: bool | None = None
     separator: Annotated[str, Field(min_length=1)] = "\t"
@@ -84,9 +84,9 @@ class Part(Settings):
         for key in self.model_dump(exclude_defaults=True):
             if (key in ("source", "target", "format", "references")) == bool(self.tsv):
                 raise fault(f"has no effect {'with' if self.tsv else 'without'} `tsv`.", key)
-        if len(self.columns) < 2:
+        if len(self.chosen_columns) < 2:
             raise fault("list the source's column, and then that of each target.", "columns")
-        if self.header is False and any(isinstance(each, str) for each in self.columns):
+        if self.header is False and any(isinstance(each, str) for each in self.chosen_columns):
             raise fault("columns with names need a header.", "header")
         if self.quoted and len(self.separator) > 1:
             raise fault("needs a separator of one character.", "quoted")
@@ -97,12 +97,16 @@ class Part(Settings):
         return [file for file in (self.tsv, self.source, *(self.target or ())) if file]
 
     @property
+    def chosen_columns(self) -> list[int | str]:
+        return self.columns or [1, 2]
+
+    @property
     def has_source(self) -> bool:
         return bool(self.source or self.tsv)
 
     @property
     def reference_count(self) -> int:
-        return self.references or len(self.target or self.columns[1:])
+        return self.references or len(self.target or self.chosen_columns[1:])
 
 
 Parts = Annotated[Listed[Part], Field(min_length=1)]

@@ -61,6 +61,8 @@ def _explain(error: Mapping[str, Any]) -> str:
         return error["msg"]
     if error["type"] == "missing":
         return "a value is missing."
+    if error["type"] == "tuple_type":
+        return f"expected a list, as `[a, b]`, not {error['input']!r}."
     if error["type"] in ("model_type", "dict_type"):
         return f"expected settings, as `key: value`, not {error['input']!r}."
     return f"{error['msg'].replace('Input should', 'should')}, not {error['input']!r}."

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from nmt_repro.config.corpora import Dataset, File
-from nmt_repro.config.values import Listed, Name, Rate, Seed, Settings, Several, Share, fault
+from nmt_repro.config.values import Listed, Name, Rate, Seeds, Settings, Several, Share, fault
 
 MAX_BEAM = 1000
 Selection = Literal["last", "best", "averaged", "overall", "last_five"]
@@ -144,7 +144,7 @@ class Sweep(Settings):
     system: Name
     setting: str
     values: Several[int | float]
-    seeds: Several[Seed] | None = None
+    seeds: Seeds | None = None
 
     @property
     def systems(self) -> dict[str, float]:
@@ -157,7 +157,7 @@ class Study(Settings):
     recipe: Name | None = None
     systems: Several[Name]
     baseline: Name | None = None
-    seeds: Several[Seed] = [1]
+    seeds: Seeds = [1]
     sweep: Sweep | None = None
     tables: list[TableName] | None = None
     figures: list[FigureName] | None = None
@@ -168,7 +168,7 @@ class Study(Settings):
 
 
 class PaperSettings(Settings):
-    seeds: Several[Seed] = [1, 2, 3]  # of those of its studies that set none
+    seeds: Seeds = [1, 2, 3]  # of those of its studies that set none
     also: Listed[Name] = []  # studies on other data, whose results stand beside the verdicts
 
 

@@ -16,6 +16,8 @@ T = TypeVar("T")
 S = TypeVar("S", bound="Settings")
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.\-]{0,99}"
+# SacreBLEU knows these by their ISO 639-1 codes alone, and would not segment them.
+_TWO_LETTERS = dict(zho="zh", chi="zh", cmn="zh", cn="zh", jpn="ja", jp="ja", kor="ko")
 
 
 def fault(message: str, *keys: str) -> PydanticCustomError:
@@ -33,8 +35,7 @@ def _check_language(code: str) -> str:
     if not re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]+)*", code):
         raise fault(f"'{code}' is not a language code such as de, en or zh-CN.")
     language = re.split("[-_]", code)[0].lower()
-    # SacreBLEU knows these by their two-letter codes alone, and would not segment them.
-    return {"zho": "zh", "chi": "zh", "cmn": "zh", "jpn": "ja", "kor": "ko"}.get(language, language)
+    return _TWO_LETTERS.get(language, language)
 
 
 def _no_repeats(values: list[T]) -> list[T]:
@@ -48,6 +49,12 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def _not_a_count(seeds: Any) -> Any:
+    if isinstance(seeds, int) and seeds > 1:
+        raise fault(f"list the seeds, as [1, 2, 3], or as [{seeds}] for that one alone.")
+    return seeds
+
+
 Name = Annotated[str, AfterValidator(check_name)]
 Language = Annotated[str, AfterValidator(_check_language)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -57,6 +64,7 @@ Listed = Annotated[list[T], BeforeValidator(_as_list)]  # a single value needs n
 Several = Annotated[
     list[T], Field(min_length=1), BeforeValidator(_as_list), AfterValidator(_no_repeats)
 ]
+Seeds = Annotated[Several[Seed], BeforeValidator(_not_a_count)]
 
 
 class Settings(BaseModel):

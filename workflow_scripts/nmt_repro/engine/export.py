@@ -63,7 +63,7 @@ def _write_for_ctranslate2(state: dict[str, Any], folder: Path) -> None:
 
 def _write_program(run: FinishedRun, toolkit: Toolkit, folder: Path) -> None:
     """The modules for text are the very ones that prepared the training data."""
-    for name in ("entities.py", "words.py", "subwords.py", "standalone/translate.py"):
+    for name in ("utf8.py", "entities.py", "words.py", "subwords.py", "standalone/translate.py"):
         shutil.copyfile(PACKAGE / name, folder / Path(name).name)
     shutil.copyfile(PACKAGE / f"standalone/with_{toolkit}.py", folder / "search.py")
     shutil.copyfile(paths.PROJECT / "LICENSE", folder / "LICENSE")

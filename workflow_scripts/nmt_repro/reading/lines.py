@@ -9,41 +9,23 @@ from typing import IO
 from nmt_repro.config.corpora import File
 from nmt_repro.errors import UserError
 from nmt_repro.paths import SIDES
-from nmt_repro.reading.archives import open_file
+from nmt_repro.reading.archives import COMPRESSIONS, open_file
+from nmt_repro.utf8 import BadLineError, split_lines
 
-MAX_LINE_BYTES = 1_000_000
 Row = tuple[int | str, Sequence[str]]  # a line's number or a segment's name, and its texts
 
 
 def read_lines(file: Path | File) -> Iterator[str]:
-    """The lines of a UTF-8 file, without their endings and without a BOM.
-
-    Only LF ends a line. Text mode and `splitlines` also split at CR, U+0085 or U+2028, which
-    real corpora hold inside sentences, and would misalign the two sides.
-    """
     file = File(path=file) if isinstance(file, Path) else file
     with open_file(file) as stream:
         yield from read_stream(stream, file)
 
 
 def read_stream(stream: IO[bytes], name: object) -> Iterator[str]:
-    for number, raw in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES), b""), 1):
-        yield _decode(raw, name, number)
-
-
-def _decode(raw: bytes, file: object, number: int) -> str:
-    if not raw.endswith(b"\n") and number == 1 and b"\r" in raw.rstrip(b"\r"):
-        cause = "its lines end in CR alone. Save it with LF or CRLF"
-    elif not raw.endswith(b"\n") and len(raw) == MAX_LINE_BYTES:
-        cause = f"longer than the limit of {MAX_LINE_BYTES:,} bytes"
-    elif b"\0" in raw:
-        cause = "holds a NUL byte, as UTF-16 and binary files do. Save it as UTF-8 text"
-    else:
-        try:
-            return raw.decode().lstrip("\ufeff").rstrip("\r\n").replace("\r", " ")
-        except UnicodeDecodeError as error:
-            cause = f"byte {error.start + 1} is not UTF-8. Save the file as UTF-8"
-    raise UserError(f"{file}, line {number}: {cause}.")
+    try:
+        yield from split_lines(stream)
+    except BadLineError as error:
+        raise UserError(f"{name}, {error}") from None
 
 
 def read_aligned(files: Sequence[File]) -> Iterator[Row]:
@@ -81,6 +63,21 @@ def _misaligned(files: Sequence[File]) -> UserError:
     return UserError(unequal_lines(zip(files, counts, strict=True)) + hint)
 
 
+def describe_slip(source: File, target: File) -> list[str]:
+    """A remark on files that would also fit each other without their blank lines."""
+    lone: list[list[int | str]] = [[], []]
+    for number, lines in read_aligned([source, target]):
+        is_blank = [not line.strip() for line in lines]
+        if is_blank[0] != is_blank[1]:
+            lone[is_blank.index(True)].append(number)
+    if not lone[0] or len(lone[0]) != len(lone[1]):
+        return []
+    return [
+        f"{source}, line {lone[0][0]} and {target}, line {lone[1][0]}: each is blank beside a "
+        "sentence. If these are stray lines, every pair between them is misaligned."
+    ]
+
+
 def unequal_lines(counts: Iterable[tuple[object, int]]) -> str:
     listed = ", ".join(f"{name} has {count:,}" for name, count in counts)
     return f"These files must have the same number of lines, but {listed}."
@@ -99,7 +96,8 @@ def describe_decomposed(name: object, lines: Iterable[str], start: int = 1) -> l
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", encoding="utf-8", newline="\n") as file:
+    opener = COMPRESSIONS.get(path.suffix.lower(), open)
+    with opener(path, "wt", encoding="utf-8", newline="\n") as file:
         file.writelines(f"{line}\n" for line in lines)
 
 

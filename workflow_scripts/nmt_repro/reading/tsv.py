@@ -20,7 +20,12 @@ def read_table(part: Part) -> Iterator[Row]:
         raise UserError(f"{part.tsv}: the file is empty.")
     width = part.width or len(first)
     _check_width(part, start, first, width)
-    indices = [_index(part, column, first, start) for column in part.columns]
+    if not part.columns and sum(bool(cell.strip()) for cell in first) > 2:
+        raise UserError(
+            f"{part.tsv}, line {start}: {width} cells. Say which are the source and the target, "
+            "as in `columns: [1, 2]`."
+        )
+    indices = [_index(part, column, first, start) for column in part.chosen_columns]
     if not _has_header(part, [first[index] for index in indices], start):
         yield start, [first[index] for index in indices]
     for number, cells in rows:
@@ -75,7 +80,7 @@ def _index(part: Part, column: int | str, first: list[str], number: int) -> int:
 
 
 def _has_header(part: Part, first: list[str], number: int) -> bool:
-    if part.header or any(isinstance(column, str) for column in part.columns):
+    if part.header or any(isinstance(column, str) for column in part.chosen_columns):
         return True
     if part.header is None and all(map(_LIKE_A_HEADING.fullmatch, first)):
         raise UserError(

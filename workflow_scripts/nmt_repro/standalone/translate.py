@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 from entities import decode_entities
 from subwords import MAX_POSITIONS, Subwords, join_subwords
+from utf8 import BadLineError, split_lines
 from words import Words
 
 FOLDER = Path(__file__).resolve().parent
@@ -26,14 +27,14 @@ def main() -> None:
     preparation = SimpleNamespace(**settings["preparation"])
     words, subwords = Words.of_both_sides(preparation), Subwords.of_both_sides(preparation, FOLDER)
 
+    try:
+        given = list(split_lines(sys.stdin.buffer))
+    except BadLineError as error:
+        sys.exit(f"Error: standard input, {error}")
     sources = []
-    for number, raw in enumerate(sys.stdin.buffer, 1):
-        try:
-            line = raw.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            sys.exit(f"Error: standard input, line {number}: it is not UTF-8.")
+    for number, line in enumerate(given, 1):
         line = decode_entities(line) if settings["decodes_entities"] else line
-        sources.append(subwords[0].split(words[0].split(line.rstrip("\r\n"))))
+        sources.append(subwords[0].split(words[0].split(line)))
         if len(sources[-1]) >= MAX_POSITIONS:
             sys.exit(f"Error: standard input, line {number}: over {MAX_POSITIONS - 1:,} subwords.")
 
