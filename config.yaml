@@ -92,6 +92,22 @@ recipes:
     precision: fp16
     selections: [averaged]
 
+  # The same as they train it: two batches to an update, and a checkpoint after each epoch.
+  calibration_multi30k:
+    width: 128
+    ffn_width: 256
+    heads: 4
+    encoder_layers: 4
+    decoder_layers: 4
+    dropout: 0.3
+    lr: 5.0e-3
+    warmup_updates: 2000
+    tokens_per_update: 8192
+    max_tokens: 4096
+    max_updates: 8000
+    patience: 10
+    selections: [last_ten]
+
   # Just enough to learn the generated grammar.
   demo:
     extends: cpu
@@ -154,6 +170,14 @@ studies:
     recipe: tiny
     systems: [transformer, funmt, funmt_reverse_only, aapa3]
     seeds: [1, 2, 3]
+
+  calibration_multi30k:
+    description: >-
+      Transformer-Tiny with the recipe of Wu et al. (2021), to check an installation. Their
+      published result on test2016 is 41.02 tokenised BLEU.
+    datasets: [multi30k_en_de_lower]
+    recipe: calibration_multi30k
+    systems: [transformer]
 
   benchmark_models:
     description: The corpus of `./reproduce benchmark`, and the two models that it decodes with.

@@ -71,6 +71,7 @@ def test_there_are_twelve_candidates():
     assert contenders(saves, "last") == [(15,)]
     assert sorted(contenders(saves, "best")) == [(n,) for n in range(6, 16)]
     assert contenders(saves, "averaged") == [tuple(range(11, 16)), tuple(range(6, 16))]
+    assert contenders(saves, "last_ten") == [tuple(range(6, 16))]
     assert len(contenders(saves, "overall")) == 12
 
 
@@ -96,6 +97,22 @@ def test_a_restart_on_either_side_of_the_start_of_agreement_changes_nothing(
     for record in (broken, unbroken):
         logged = {p.update: p.values["lambda_a"] for p in record.curve if p.split == "train"}
         assert logged == {n: n >= first_with_agreement for n in range(1, record.updates + 1)}
+
+
+def test_patience_stops_at_the_same_update_through_a_restart(data, monkeypatch):
+    budget = dict(max_updates=200, save_every=2, patience=3, lr=0.3)
+    unbroken = data.train("unbroken", **budget)
+    losses = [point.values["nll_loss"] for point in unbroken.curve if point.split == "valid"]
+    waits = [n - losses.index(min(losses[: n + 1])) for n in range(len(losses))]
+    assert waits.index(3) == len(losses) - 1 and unbroken.updates < 200
+
+    before_update(monkeypatch, unbroken.updates - 1, interrupt)  # two of the three have passed
+    with pytest.raises(KeyboardInterrupt):
+        data.train("broken", **budget)
+    assert data.train("broken", **budget).updates == unbroken.updates
+    assert_same_weights("broken", "unbroken")
+    monkeypatch.setattr(Trainer, "train_step", lambda *_, **__: pytest.fail("it trains again"))
+    assert data.train("unbroken", **budget) == unbroken
 
 
 @pytest.mark.parametrize("budget", [dict(max_updates=3), dict(max_epochs=2, save_every=3)])

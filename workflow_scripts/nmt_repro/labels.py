@@ -16,6 +16,7 @@ SELECTIONS = {
     "averaged": "better checkpoint average",
     "overall": "best checkpoint or average",
     "last_five": "mean of the last five checkpoints",
+    "last_ten": "mean of the last ten checkpoints",
 }
 MISSING = "\N{EN DASH}"
 

@@ -123,6 +123,7 @@ class Run:
             self.config.systems[self.system],
             self.seed,
             [drafter.training for drafter in self.drafters],
+            self.data.valid.identity if self.config.recipes[self.recipe].patience else "",
         )
 
     @cached_property

@@ -95,4 +95,5 @@ def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str
             yield from _differences(old[key], value)
         else:
             nameless = {"data": "the training text changed", "drafters": "the drafts changed"}
+            nameless["valid_set"] = "the validation set that `patience` watches changed"
             yield nameless.get(key, f"{key}: {old[key]} -> {value}")

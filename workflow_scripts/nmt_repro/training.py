@@ -19,6 +19,7 @@ class Training(Settings):
     method: Method
     seed: int
     drafters: list["Training"] = []  # the models whose translations it trains on
+    valid_set: str = ""  # identifies the validation set, where that decides when to stop
 
     @classmethod
     def resolve(
@@ -29,6 +30,7 @@ class Training(Settings):
         system: System,
         seed: int,
         drafters: Sequence["Training"] = (),
+        valid_set: str = "",
     ) -> "Training":
         """Spell out what the config leaves implicit, so that equal trainings compare equal."""
         stack = system.encoder_layers or recipe.encoder_layers
@@ -51,6 +53,7 @@ class Training(Settings):
             method=method,
             seed=seed,
             drafters=list(drafters),
+            valid_set=valid_set,
         )
 
     @property

@@ -10,7 +10,7 @@ from nmt_repro.config.corpora import Dataset, File
 from nmt_repro.config.values import Listed, Name, Rate, Seeds, Settings, Several, Share, fault
 
 MAX_BEAM = 1000
-Selection = Literal["last", "best", "averaged", "overall", "last_five"]
+Selection = Literal["last", "best", "averaged", "overall", "last_five", "last_ten"]
 TableName = Literal["scores", "significance", "by_length", "sweep", "trainings"]
 FigureName = Literal["significance", "by_length", "learning_curves", "sweep", "agreement"]
 
@@ -100,6 +100,7 @@ class Optimization(Settings):
     max_updates: PositiveInt | None = None
     max_epochs: PositiveInt | None = None
     save_every: PositiveInt | None = None
+    patience: PositiveInt | None = None  # validations in a row without a new best
     precision: Literal["fp32", "fp16", "bf16"] = "fp32"
 
     @property

@@ -105,6 +105,8 @@ def _budget(recipe: Optimization) -> Options:
         "validate-interval": epochs_between_saves,
         "save-interval-updates": recipe.save_every,
         "validate-interval-updates": recipe.save_every,
+        "patience": recipe.patience,
+        "best-checkpoint-metric": "nll_loss",  # `loss` has each method's own further terms
     }
 
 

@@ -21,7 +21,7 @@ def contenders(saved: Sequence[Path], selection: str) -> list[Group]:
     singles: list[Group] = [(path,) for path in reversed(saved[-checkpoints.KEPT :])]
     means = [tuple(saved[-5:]), tuple(saved[-checkpoints.KEPT :])]
     groups = {"last": singles[:1], "best": singles, "averaged": means, "overall": singles + means}
-    groups["last_five"] = means[:1]
+    groups |= {"last_five": means[:1], "last_ten": means[1:]}
     return list(dict.fromkeys(groups[selection]))
 
 

@@ -73,8 +73,11 @@ def _is_finished(folder: Path, recipe: Optimization) -> bool:
     saved = checkpoints.saved_checkpoints(folder)
     if not saved:
         return False
+    state = checkpoints.load(saved[-1])
+    if state["extra_state"].get("stopped_early"):
+        return True
     if recipe.max_updates:
-        return checkpoints.updates_of(checkpoints.load(saved[-1])) >= recipe.max_updates
+        return checkpoints.updates_of(state) >= recipe.max_updates
     return saved[-1].name == f"checkpoint{recipe.max_epochs}.pt"
 
 

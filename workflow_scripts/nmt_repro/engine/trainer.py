@@ -33,6 +33,17 @@ class CarefulTrainer(Trainer):
         tune(model)
         super().__init__(cfg, task, model, *arguments)
         self.saved_at = time.monotonic()
+        self.valid_losses: list[float] = []
+        self.stopped_early = False
+        fairseq_train.should_stop_early = self.should_stop_early
+
+    def should_stop_early(self, cfg: Any, valid_loss: float | None) -> bool:
+        """fairseq's rule for `--patience`. fairseq's own count starts afresh at each restart."""
+        if valid_loss is not None:
+            losses = self.valid_losses = [*self.valid_losses, valid_loss]
+            since_best = len(losses) - 1 - losses.index(min(losses))
+            self.stopped_early = 0 < cfg.checkpoint.patience <= since_best
+        return self.stopped_early
 
     def _build_optimizer(self) -> None:
         super()._build_optimizer()
@@ -55,6 +66,8 @@ class CarefulTrainer(Trainer):
         state["extra_state"] |= {
             "train_iterator": epoch_itr.state_dict(),
             "val_loss": val_loss,
+            "valid_losses": self.valid_losses,
+            "stopped_early": self.stopped_early,
             "processes": self.data_parallel_world_size,
             "parameters": sum(each.numel() for each in self.get_model().parameters()),
             "saved": datetime.now(timezone.utc).isoformat(timespec="seconds"),
@@ -65,6 +78,7 @@ class CarefulTrainer(Trainer):
     def load_checkpoint(self, *arguments: Any, **options: Any) -> dict[str, Any] | None:
         extra_state = super().load_checkpoint(*arguments, **options)
         if extra_state:
+            self.valid_losses = extra_state.get("valid_losses", [])
             # The place in the epoch counts one process's batches, and their number may be another.
             place = extra_state["train_iterator"]
             batches = place["iterations_in_epoch"] * extra_state["processes"]
