@@ -1,6 +1,7 @@
 """FUNMT against its equations. Resuming and decoding are in test_training and test_plugin_alone."""
 
 import math
+import statistics
 import random
 from collections import Counter
 from operator import attrgetter
@@ -109,6 +110,12 @@ def test_losses_match_a_calculation_by_hand():
         torch.tensor(f) @ torch.tensor(r) / math.hypot(*f) / math.hypot(*r) for f, r in states
     ]
     assert log["cosine"] == pytest.approx(float(sum(cosines)), abs=1e-5)
+    of_r, left = (
+        statistics.fmean(map(statistics.pvariance, each.T.tolist()))
+        for each in (output.r, output.r - output.f)
+    )
+    assert log["r_variance"] / 5 == pytest.approx(of_r, rel=1e-5)
+    assert log["explained_variance"] / 5 == pytest.approx(1 - left / of_r, rel=1e-4)
 
 
 def test_kl_has_the_forward_side_first():

@@ -33,6 +33,8 @@ DIAGNOSTICS = (
     "r_rms",
     "cosine",
     "centered_cosine",
+    "r_variance",
+    "explained_variance",
 )
 
 
@@ -62,6 +64,11 @@ def _centered(states: Tensor) -> Tensor:
     return directions - directions.mean(dim=0)
 
 
+def _variance(states: Tensor) -> Tensor:
+    """Over the tokens, as a mean over the dimensions."""
+    return (states - states.mean(dim=0)).square().mean()
+
+
 @register_criterion("funmt", dataclass=FunmtCriterionConfig)
 class FunmtCriterion(FairseqCriterion):
     def __init__(self, cfg: FunmtCriterionConfig, task: FairseqTask) -> None:
@@ -85,6 +92,8 @@ class FunmtCriterion(FairseqCriterion):
 
         loss, tokens, log = with_log(loss, nll_loss, sample)
         f, r = output.f.detach().float(), output.r.detach().float()
+        matched, future = output.matched.detach().float(), output.future.detach().float()
+        variance, residual = _variance(future), _variance(future - matched)
         log |= {
             "forward_loss": forward_loss.data,
             "reverse_loss": reverse_loss.data,
@@ -96,6 +105,9 @@ class FunmtCriterion(FairseqCriterion):
             "cosine": torch.cosine_similarity(f, r, dim=-1).sum(),
             # Or both can add one large vector to every token, which the batch's mean takes out.
             "centered_cosine": torch.cosine_similarity(_centered(f), _centered(r), dim=-1).sum(),
+            # Or r can become the same for all tokens, and leave nothing to predict.
+            "r_variance": variance * tokens,
+            "explained_variance": (1 - residual / variance.clamp(min=1e-12)) * tokens,
         }
         return loss, tokens, log
 

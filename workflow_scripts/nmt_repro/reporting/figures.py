@@ -105,7 +105,9 @@ AGREEMENT_PANELS = {
     "f_rms": "RMS of f",
     "r_rms": "RMS of r",
     "cosine": "Cosine of f and r",
-    "centered_cosine": "Cosine less the means",
+    "centered_cosine": "Centred cosine",
+    "r_variance": "Variance of r",
+    "explained_variance": "Share explained",
 }
 
 
@@ -113,9 +115,12 @@ def agreement(results: Results, figure: Figure) -> pd.DataFrame:
     data = _curves(results)
     data = data[(data.split == "train") & (data.quantity != "nll_loss")]
     panels = data.groupby("dataset", sort=False)
-    grid = iter(axes for row in _grid(figure, 2 * len(panels), 4, 7.4, 1.9) for axes in row)
+    # Records of format 1 may lack the last two.
+    shown = list(AGREEMENT_PANELS.items())[: 10 if "r_variance" in set(data.quantity) else 8]
+    rows_of_axes = _grid(figure, 2 * len(panels), len(shown) // 2, 7.4, 1.9)
+    grid = iter(axes for row in rows_of_axes for axes in row)
     for dataset, rows in panels:
-        for (quantity, title), axes in zip(AGREEMENT_PANELS.items(), grid, strict=False):
+        for (quantity, title), axes in zip(shown, grid, strict=False):
             _plot_runs(results, axes, rows[rows.quantity == quantity])
             axes.set(title=title if len(panels) == 1 else f"{dataset}\n{title}", xlabel="Update")
     return data
@@ -173,7 +178,8 @@ FIGURES = {
         "Per training token, with a line for each seed; cross-entropies are label-smoothed and in "
         "nats. f is the forward state at layer k and r the last reverse state. Their agreement "
         "is empty if their RMS falls towards 0, or if the cosine nears 1 only through an offset "
-        "that all tokens share: the last panel takes each side's mean direction out.",
+        "that all tokens share. The centred cosine takes each side's mean direction out. The "
+        "variance is over the tokens, and the share explained is the part of it that f predicts.",
     ),
 }
 
