@@ -50,6 +50,27 @@ rule plan:
         print_plan(dag.plan)
 
 
+# Later commands yield to a study of their name, and later rules have names that no study can have.
+if is_command(settings, "fetch"):
+
+    rule fetch:
+        input:
+            lambda _: alone("fetch", workflow.dag_settings.targets),
+            lambda _: requests.to_fetch(),
+
+
+if is_command(settings, "status"):
+
+    rule status:
+        input:
+            lambda _: alone("status", workflow.dag_settings.targets),
+        log:
+            "results/logs/status.log",
+        localrule: True
+        run:
+            print_status(dag.plan)
+
+
 for study in [*TARGETS, *settings.studies, *settings.unusable]:
     if workflow.is_rule(study):
         sys.exit(f"Error: studies.{study}: a rule has this name. Give the study another.")

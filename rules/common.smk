@@ -1,12 +1,14 @@
 # Loads the config, and sets up what all rules share.
 
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
 
 from snakemake.cli import get_profile_dir
 from snakemake.jobs import Job
+from snakemake.persistence import PersistenceBase
 
 sys.path.insert(0, str(Path(workflow.basedir, "workflow_scripts")))
 
@@ -14,6 +16,7 @@ from nmt_repro import paths
 from nmt_repro.benchmark.plan import benchmark_arguments, benchmark_inputs
 from nmt_repro.call import flags
 from nmt_repro.config.loading import load_config
+from nmt_repro.config.studies import is_command
 from nmt_repro.config.values import NAME_PATTERN
 from nmt_repro.dag import Dag, alone, finished_models, needed_for, produced, stored_studies
 from nmt_repro.errors import stopping_on_user_error
@@ -25,9 +28,11 @@ from nmt_repro.papers.dag import PaperDag, paper_targets
 from nmt_repro.plan import Plan
 from nmt_repro.profiles import check_profiles, read_machine
 from nmt_repro.resources import Requests
-from nmt_repro.retries import TrainingRetries
+from nmt_repro.retries import Retries
+from nmt_repro.status import print_status
 from nmt_repro.summary import print_summary
 from nmt_repro.unfinished import member_keys, report_unfinished, study_so_far
+from nmt_repro.workflow import driver, slurm_plugin
 
 # There is no `configfile:`, because Snakemake would merge a user's entry into a built-in one.
 with stopping_on_user_error():
@@ -39,11 +44,15 @@ papers = PaperDag(dag)
 requests = Requests(dag, papers, machine)
 
 workflow.register_resource("local_gpus", max(len(visible_cards()), machine.gpus_per_node or 0))
-TrainingRetries().install(Job)
+retries = Retries()
+retries.install(Job)
+slurm_plugin.install(retries)
+driver.install_unlocking(PersistenceBase, workflow)
 
 # With the user's own conda still active, a rule's environment would not come first on the PATH.
+# A shell function that a site exports, or defines in BASH_ENV, would take the place of a program.
 for variable in list(os.environ):
-    if variable.startswith(("CONDA_SHLVL", "CONDA_PREFIX")):
+    if re.match("CONDA_(SHLVL|PREFIX)|BASH_ENV$|BASH_FUNC__*(conda|mamba|python|pip)", variable):
         del os.environ[variable]
 
 shell.prefix(
@@ -79,3 +88,4 @@ wildcard_constraints:
     selection="[a-z_]+",
     name="[a-z0-9_]+",
     paper="|".join(PAPERS),
+    environment="[a-z-]+",

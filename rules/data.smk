@@ -138,3 +138,18 @@ rule check_dataset:
     shell:
         "python -m nmt_repro.call corpus.stats.write_stats {params.flags:q}"
         " --subwords {input.subwords:q} --output {output.stats:q} &> {log:q}"
+
+
+# For `fetch`. Snakemake builds the environment of each job before it starts any.
+rule _build_environment:
+    input:
+        lambda _: dag.just_now,
+    output:
+        temp(touch(paths.ENVIRONMENT_BUILT)),
+    log:
+        "results/logs/build_environment/{environment}.log",
+    localrule: True
+    conda:
+        requests.named_environment
+    shell:
+        "python --version &> {log:q}"

@@ -6,21 +6,18 @@ default-resources:
   # slurm_partition: cpu # for jobs without a GPU
   # gpu_partition: gpu
   # gpu_type: a100
+  # qos: normal
+  # constraint: infiniband
+  runtime: 24h # the longest job that you may submit. Minutes, or with a unit; never 24:00:00
+  # Where GPU jobs have other rules: gpu_account, gpu_qos, gpu_constraint, gpu_runtime
   gpus_per_node: 1 # for one training
   nodes_per_training: 1
-  runtime: 24h # the longest job that you may submit. Minutes, or with a unit; never 24:00:00
 
 executor: slurm
-jobs: 50
-local-cores: 2 # downloads, scores and figures run on the login node
+jobs: 50 # where Slurm takes fewer, the others wait
+local-cores: 2 # downloads, scores and figures run beside the driver
 retries: 3 # a training is retried without end for as long as it saves checkpoints
 latency-wait: 30
 slurm-requeue: true
 slurm-init-seconds-before-status-checks: 5
 slurm-pass-command-as-script: true
-
-# Without accounting, sacct exists but never sees a job end.
-__use_yte__: true
-__definitions__: [import subprocess]
-slurm-status-command: >-
-  ?"squeue" if subprocess.getstatusoutput("sacct --noheader --starttime now")[0] else "sacct"

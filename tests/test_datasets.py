@@ -69,7 +69,7 @@ def test_the_tests_and_the_docs_cover_every_dataset():
 
 
 def test_the_copies_have_the_names_of_the_real_files(releases):
-    real = {k: Path(urlsplit(f.url).path).name for k, f in load_config().files.items() if f.url}
+    real = {k: Path(urlsplit(f.url[0]).path).name for k, f in load_config().files.items() if f.url}
     assert {key: name for key, (name, _) in releases.downloads().items()} == real
 
 

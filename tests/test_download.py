@@ -63,6 +63,17 @@ def test_a_failed_download_says_how_to_supply_the_file(server, served, cause):
     assert not list(OUTPUT.parent.iterdir()) and len(server.requests) == 1
 
 
+def test_several_urls_are_tried_in_turn_under_one_checksum(server):
+    server.files |= {"gone": None, "altered": b"other"}
+    urls = [f"{server.url}/{name}" for name in ("gone", "altered", "text.de")]
+    with pytest.raises(UserError, match=r"(?s)gone: 404.*altered: its checksum is wrong"):
+        download.fetch(File(url=urls[:2], sha256=SHA256), [], Path("pin"), OUTPUT)
+    download.fetch(File(url=urls, sha256=SHA256), [], Path("pin"), OUTPUT)
+    assert OUTPUT.read_bytes() == CONTENT
+    with pytest.raises(ValueError, match="several URLs need a sha256"):
+        File(url=urls)
+
+
 def test_without_a_checksum_the_first_copy_is_pinned(server):
     server.files["text.de"] = b"<html>Moved</html>"
     with pytest.raises(UserError, match="an HTML page"):

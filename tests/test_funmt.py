@@ -1,8 +1,8 @@
 """FUNMT against its equations. Resuming and decoding are in test_training and test_plugin_alone."""
 
 import math
-import statistics
 import random
+import statistics
 from collections import Counter
 from operator import attrgetter
 

@@ -22,7 +22,7 @@ from nmt_repro.plan import Plan
 from nmt_repro.preflight import check_placement
 from nmt_repro.records import Failure, Progress
 from nmt_repro.resources import Need, allocate
-from nmt_repro.retries import TrainingRetries
+from nmt_repro.retries import Retries
 from nmt_repro.states import ModelState
 
 
@@ -125,7 +125,7 @@ def test_a_gpu_recipe_on_the_cpu_is_announced_and_fp16_refused():
 
 def attempts_until_it_is_given_up(saving_attempts, retries, failure=None):
     """As Snakemake's scheduler: it retries while restart_times > attempt - 1."""
-    policy, folder = TrainingRetries(), ModelState("f").folder
+    policy, folder = Retries(), ModelState("f").folder
     folder.mkdir(parents=True)
     if failure:
         failure.save(folder / "failure.json")

@@ -1,27 +1,34 @@
 """`./reproduce`: Snakemake with this workflow, local defaults, and a quiet console."""
 
 import io
+import json
 import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from contextlib import redirect_stderr
+from contextlib import redirect_stderr, suppress
 from itertools import pairwise
 from pathlib import Path
 
 from snakemake import cli as snakemake
 from snakemake.exceptions import CliException, WorkflowError, print_exception
+from snakemake.settings.types import ResourceSettings
 
 from nmt_repro import paths
 from nmt_repro.commands.arguments import COMMANDS, run_command
 from nmt_repro.config.loading import load_config
 from nmt_repro.config.schema import Config
-from nmt_repro.config.studies import RESERVED_TARGETS
+from nmt_repro.config.studies import LATER_COMMANDS, RESERVED_TARGETS, is_command
+from nmt_repro.driver_job import submit_driver
 from nmt_repro.errors import UserError, stopping_on_user_error, unknown
 from nmt_repro.overview import print_plan
+from nmt_repro.papers.catalogue import TARGETS
 from nmt_repro.plan import Plan
+from nmt_repro.profiles import check_profiles, machine_of
 from nmt_repro.retrain import set_aside
+from nmt_repro.status import print_log, print_status
 from nmt_repro.summary import print_summary
+from nmt_repro.workflow.driver import Call
 
 # With one of these, Snakemake does something other than build its targets, and speaks for itself.
 _OTHER_MODES = (
@@ -30,6 +37,7 @@ _OTHER_MODES = (
     *("list_conda_envs", "list_untracked", "conda_create_envs_only", "conda_cleanup_envs"),
     *("cleanup_metadata", "delete_all_output", "delete_temp_output", "print_compilation"),
 )
+_OWN_OPTIONS = {"--watch": "status", "--follow": "logs", "--submit": ""}  # each with its command
 
 
 def main(argv: list[str]) -> int:
@@ -37,7 +45,9 @@ def main(argv: list[str]) -> int:
         with stopping_on_user_error():
             run_command(argv)
         return 0
-    argv = ["--help" if each == "--help-snakemake" else each for each in _with_built_ins(argv)]
+    own = {option for option in argv if option in _OWN_OPTIONS}
+    argv = [each for each in _with_built_ins(argv) if each not in own]
+    argv = ["--help" if each == "--help-snakemake" else each for each in argv]
     parser, args = _parse([f"--snakefile={paths.PROJECT / 'Snakefile'}", *argv])
     args.targets = list(args.targets)
     folder = Path(args.directory or "").absolute()
@@ -45,10 +55,18 @@ def main(argv: list[str]) -> int:
         if folder.is_file():
             raise UserError(f"{args.directory} is a file, and -d needs a folder.")
         config = _read_config(args)
-        if args.targets[:1] == ["retrain"] or args.targets == ["plan"]:
-            _run_at_once(args, Plan(config), folder)
+        command = _command(args, config, own)
+        if command in ("retrain", "plan", "status", "logs"):
+            _run_at_once(command, args, config, own, folder)
             return 0
+        if command == "fetch" and args.targets[1:]:
+            names, args.targets = args.targets[1:], ["fetch"]
+            args.config = [*(args.config or ()), f"run={json.dumps(names)}"]
+            config = _choosing(config, names)
         _check_targets(args, config)
+        if "--submit" in own:
+            print(_submit(argv, args, folder))
+            return 0
 
     builds = not any(getattr(args, mode) for mode in _OTHER_MODES)
     if args.cores is None and args.jobs is None and args.executor in (None, "local"):
@@ -83,10 +101,38 @@ def _read_config(args: Namespace) -> Config:
     return config
 
 
+def _command(args: Namespace, config: Config, own_options: set[str]) -> str:
+    """The first target, if it takes the others as its arguments."""
+    first = args.targets[0] if args.targets else ""
+    if first in LATER_COMMANDS and first in config.studies:
+        print(f"Note: '{first}' is your study here, and not the command.", file=sys.stderr)
+    command = first if first in ("retrain", "plan") or is_command(config, first) else ""
+    for option in own_options:
+        if (owner := _OWN_OPTIONS[option]) != command:
+            raise UserError(f"{option} is an option of {owner or 'a run'}. See --help.")
+    return command
+
+
+def _choosing(config: Config, names: list[str]) -> Config:
+    """As with these names under `run:`."""
+    for name in names:
+        if name not in (known := [*config.studies, *config.unusable, *TARGETS]):
+            raise UserError(unknown("study", name, known))
+    return config.model_copy(update={"run": names or config.run})
+
+
+def _submit(argv: list[str], args: Namespace, folder: Path) -> str:
+    if args.executor != "slurm":
+        raise UserError("--submit needs --profile slurm.")
+    check_profiles(argv, snakemake.get_profile_dir)
+    defaults = ResourceSettings(default_resources=args.default_resources)._parsed_default_resources
+    return submit_driver(argv, machine_of(defaults), folder)
+
+
 def _check_targets(args: Namespace, config: Config) -> None:
-    known = [*RESERVED_TARGETS, *config.studies, *config.unusable]
+    known = [*RESERVED_TARGETS, *LATER_COMMANDS, *config.studies, *config.unusable]
     for target in args.targets:
-        if target in (*COMMANDS, "retrain"):
+        if target in (*COMMANDS, "retrain") or (target == "logs" and is_command(config, target)):
             raise UserError(f"'{target}' must come first: {paths.COMMAND} {target} ...")
         if target.lower().endswith((".yaml", ".yml")):
             raise UserError(f"a config is given as --configfile {target}")
@@ -107,16 +153,37 @@ def _with_built_ins(argv: list[str]) -> Iterator[str]:
         yield f"{option}{equals}{paths.PROJECT / value}" if is_ours else argument
 
 
-def _run_at_once(args: Namespace, plan: Plan, folder: Path) -> None:
-    """The targets that need no Snakemake."""
+def _run_at_once(
+    command: str, args: Namespace, config: Config, own_options: set[str], folder: Path
+) -> None:
+    """The commands that need no Snakemake."""
+    names = args.targets[1:]
+    if command in ("status", "logs") and not folder.is_dir():
+        raise UserError(f"there is no folder {folder}.")
     folder.mkdir(parents=True, exist_ok=True)
     os.chdir(folder)
-    if args.targets == ["plan"]:
-        print_plan(plan)
+    if command in ("status", "logs") and not (args.configfile or args.config):
+        config = _config_of_last_call() or config
+    if command == "plan":
+        print_plan(Plan(_choosing(config, names)))
+    elif command == "status":
+        with suppress(KeyboardInterrupt):
+            print_status(Plan(_choosing(config, names)), watch="--watch" in own_options)
+    elif command == "logs":
+        if len(names) != 1:
+            raise UserError("name one run, as in: logs demo/demo/funmt/seed1")
+        print_log(Plan(config), names[0], follow="--follow" in own_options)
     elif args.dryrun:
         raise UserError("retrain has no dry run. It only moves the model aside.")
     else:
-        print(*set_aside(plan, args.targets[1:]), sep="\n")
+        print(*set_aside(Plan(config), names), sep="\n")
+
+
+def _config_of_last_call() -> Config | None:
+    if not (call := Call.last()):
+        return None
+    config = load_config(call.configfiles, call.overrides)
+    return _choosing(config, [t for t in call.targets if t in config.studies or t in TARGETS])
 
 
 def _parse(argv: list[str]) -> tuple[ArgumentParser, Namespace]:

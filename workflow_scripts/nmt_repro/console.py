@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +14,9 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 
-from nmt_repro import paths
-from nmt_repro.errors import UserError
+from nmt_repro.labels import clock
 from nmt_repro.records import Progress
+from nmt_repro.states import ModelState
 
 SECONDS_BETWEEN_LINES = 30  # where the output is a file or a pipe
 LOG_TAIL = 15
@@ -37,14 +36,8 @@ _HIDDEN = re.compile(
 @dataclass
 class Job:
     label: str | None
-    progress_file: Path | None  # trainings alone have one
+    model: ModelState | None  # of a training
     started: float
-
-    def progress(self) -> Progress | None:
-        try:
-            return Progress.load(self.progress_file) if self.progress_file else None
-        except UserError:
-            return None  # not written yet, or the training has just ended
 
 
 class Dashboard:
@@ -63,13 +56,12 @@ class Dashboard:
         elif event == "progress":
             self.steps = f"{record.done} of {record.total} steps done"
         elif event == "job_info":
-            progress_file = None
-            if record.rule_name == "train_model":
-                progress_file = Path(paths.MODEL.format(**record.wildcards), paths.PROGRESS)
-            self.jobs[record.jobid] = Job(record.rule_msg, progress_file, time.monotonic())
+            is_training = record.rule_name == "train_model"
+            model = ModelState(record.wildcards["fingerprint"]) if is_training else None
+            self.jobs[record.jobid] = Job(record.rule_msg, model, time.monotonic())
         elif event == "job_finished":
             if (job := self.jobs.pop(record.job_id, None)) and job.label:
-                self.console.print(f"{job.label}: done in {_clock(time.monotonic() - job.started)}")
+                self.console.print(f"{job.label}: done in {clock(time.monotonic() - job.started)}")
         elif event == "job_error":
             if job := self.jobs.pop(record.jobid, None):  # Snakemake reports each failure twice
                 self._show_failure(job.label or record.rule_name, record.log)
@@ -99,7 +91,9 @@ class Dashboard:
             self.live.start()
 
     def _running(self) -> Iterator[tuple[str, Progress | None]]:
-        return ((job.label, job.progress()) for job in list(self.jobs.values()) if job.label)
+        for job in list(self.jobs.values()):
+            if job.label:
+                yield job.label, job.model.progress if job.model else None
 
     def _render(self) -> RenderableType:
         table = Table.grid(Column(overflow="fold"), Column(), Column(), padding=(0, 2))
@@ -127,9 +121,5 @@ class Dashboard:
 
 
 def _describe(progress: Progress) -> str:
-    left = "" if progress.seconds_left is None else f", {_clock(progress.seconds_left)} left"
+    left = "" if progress.seconds_left is None else f", {clock(progress.seconds_left)} left"
     return f"{progress.done:.0%}{left}, loss {progress.nll_loss:.2f}"
-
-
-def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))

@@ -66,7 +66,7 @@ class Dag:
         self._checked: set[str] = set()
         self._preferred = dict.fromkeys(os.environ.get(PREFERRED, "").split())
         self._found: dict[str, Run] = {}
-        self._runs = {r.label: r for study in plan.config.studies for r in plan.trainings(study)}
+        self._runs = plan.all_runs
 
     # From wildcards to the plan. Each checks the user's files on the way.
 

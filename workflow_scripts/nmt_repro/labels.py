@@ -1,6 +1,7 @@
 """How scores and settings are worded, on the console and in reports alike."""
 
 import math
+from datetime import timedelta
 
 METRICS = {
     "bleu": "BLEU",
@@ -31,3 +32,7 @@ def number(value: float | None, form: str) -> str:
     return (
         MISSING if value is None else format(value, form).replace("-", "\N{MINUS SIGN}", value < 0)
     )
+
+
+def clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))

@@ -47,12 +47,21 @@ class Machine(BaseModel):
     gpus_per_node: NonNegativeInt | None = None  # for one training; by default 1, if there is one
     nodes_per_training: PositiveInt = 1
     gpu_type: str | None = None
-    gpu_partition: str | None = None
+    slurm_account: str | None = None
     slurm_partition: str | None = None
+    qos: str | None = None
+    constraint: str | None = None
     runtime: PositiveInt | None = None  # the longest job, in minutes
+    # For jobs with a GPU, in place of the five above.
+    gpu_account: str | None = None
+    gpu_partition: str | None = None
+    gpu_qos: str | None = None
+    gpu_constraint: str | None = None
+    gpu_runtime: PositiveInt | None = None
     cores: PositiveInt = 1
     # A function, since Snakemake chooses its executor only after it has read the Snakefile.
     is_cluster: Callable[[], bool] = lambda: False
+    submits_jobs: Callable[[], bool] = lambda: False  # as the driver does, and no job of it
 
     def place(self, wants_gpu: bool, batches_per_update: int = 1) -> Placement:
         """As many of the GPUs on offer as can share an update's batches evenly."""
@@ -60,7 +69,8 @@ class Machine(BaseModel):
         if cards is None:
             cards = 1 if self.is_cluster() or visible_cards() else 0
         # A job that runs out of time loses what it did since its last save.
-        seconds = min(MAX_SECONDS_BETWEEN_SAVES, (self.runtime or 10**6) * 60 / 5)
+        minutes = (wants_gpu and cards and self.gpu_runtime) or self.runtime or 10**6
+        seconds = min(MAX_SECONDS_BETWEEN_SAVES, minutes * 60 / 5)
         if not wants_gpu or not cards:
             return Placement(seconds_between_saves=seconds)
         shapes = [(n, c) for n in range(1, nodes + 1) for c in range(1, cards + 1)]

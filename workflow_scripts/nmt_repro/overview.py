@@ -11,7 +11,6 @@ from rich.table import Column, Table
 from nmt_repro.costs import CPU_FLOPS, GPU_FLOPS, GPU_SECONDS_PER_BATCH, Cost
 from nmt_repro.errors import UserError
 from nmt_repro.labels import MISSING
-from nmt_repro.papers.catalogue import PAPERS, TARGETS
 from nmt_repro.plan import Plan, Run
 from nmt_repro.records import TrainingRecord
 from nmt_repro.states import ModelState
@@ -39,7 +38,7 @@ def print_plan(plan: Plan) -> None:
     first_names: dict[str, str] = {}
     hours = {"GPU": 0.0, "CPU": 0.0}
     disk = 0
-    for study in _studies(plan):
+    for study in plan.chosen_studies():
         runs, faults = plan.trainings(study), []
         table = Table(
             Column(f"Trainings of {study}", overflow="fold"),
@@ -74,14 +73,6 @@ def print_plan(plan: Plan) -> None:
     console.print(f"\nStill to do, of what can be estimated: {total}.\n{BASIS}", soft_wrap=True)
 
 
-def _studies(plan: Plan) -> Iterator[str]:
-    for name in plan.config.run:
-        for study in PAPERS[TARGETS[name]].studies if name in TARGETS else [name]:
-            if study in plan.config.unusable:
-                raise UserError(plan.config.unusable[study])
-            yield study
-
-
 def _unfinished(state: ModelState) -> str:
     if state.failure:
         return f"failed: {state.failure.cause}"
@@ -102,16 +93,10 @@ def _estimate(run: Run, others: Sequence[Run]) -> Estimate:
 
 
 def _missing_data(plan: Plan, study: str) -> Iterator[str]:
-    splits = [split for run in plan.runs(study) for split in run.data.corpus.given()]
-    for external in plan.externals(study):
-        corpus = external.data.corpus
-        splits += [
-            corpus.given_sets.get(name, corpus.given_train) for name in external.translations
-        ]
-        splits += external.translations.values()
+    splits = plan.given_splits(study)
     for split in splits:
         yield from (f"You must supply: {file}" for file in split.missing)
         for file in split.files:
             if file.url and not download_path(file).exists():
-                yield f"To download: {file.url}"
+                yield f"To download: {file.url[0]}"
     yield from (split.obtain for split in splits if split.missing and split.obtain)

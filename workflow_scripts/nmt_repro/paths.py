@@ -63,6 +63,8 @@ PUBLISHED_RECORD = "results/published/{study}/study.json.gz"
 BENCHMARK = "results/benchmark.csv"
 TENSORBOARD = "results/tensorboard/{dataset}/{recipe}/{system}/seed{seed}-{fingerprint}"
 RETIRED = "results/retired"
+LOGS = "results/logs"
+DRIVER_LOG = LOGS + "/driver.log"
 
 # The marks of jobs that run whenever they are asked for. Snakemake keeps a target's temporary
 # inputs, so their rules also take `dag.just_now`.
@@ -74,6 +76,7 @@ PAPER_REDRAWN = f"{CACHE}/paper-redrawn/{{paper}}"
 PAPER_SO_FAR = f"{CACHE}/paper-so-far/{{paper}}"
 SOURCE_SO_FAR = f"{CACHE}/source-so-far/{{paper}}/{{record}}"
 PRUNING = f"{CACHE}/pruning/{{fingerprint}}"
+ENVIRONMENT_BUILT = f"{CACHE}/built/{{environment}}"
 
 # Inside the folders above.
 DICTIONARY = "dict.{side}.txt"
@@ -92,6 +95,10 @@ SIDES = ("src", "tgt")
 def code(*modules: str) -> list[str]:
     """The source files of modules or packages. Cheap rules list them, and rerun on an edit."""
     package = SCRIPTS / "nmt_repro"
-    files = [file for name in modules for file in package.glob(f"{name}.py")]
-    files += [file for name in modules for file in package.glob(f"{name}/*.*") if file.is_file()]
+    files = []
+    for name in modules:
+        found = [*package.glob(f"{name}.py"), *filter(Path.is_file, package.glob(f"{name}/*.*"))]
+        if not found:
+            raise FileNotFoundError(f"{package} has no module {name}")
+        files += found
     return sorted(map(str, files))

@@ -14,8 +14,10 @@ from nmt_repro import paths
 from nmt_repro.config.corpora import VALID, Dataset, Part, Preparation, Tokenization
 from nmt_repro.config.schema import Config, FigureName, Search, TableName
 from nmt_repro.config.studies import impossible_analyses, trained_systems
+from nmt_repro.errors import UserError, unknown
 from nmt_repro.hashes import digest
 from nmt_repro.orders import Member, Scoring
+from nmt_repro.papers.catalogue import PAPERS, TARGETS
 from nmt_repro.records import DatasetSummary, StudyOutline, SweepSummary
 from nmt_repro.texts import Corpus, Split
 from nmt_repro.training import Training
@@ -214,6 +216,28 @@ class Plan:
         }
         self._swept = config.swept_systems
 
+    def chosen_studies(self) -> Iterator[str]:
+        """Those under `run:`, and those of the papers there."""
+        for name in self.config.run:
+            for study in PAPERS[TARGETS[name]].studies if name in TARGETS else [name]:
+                if study in self.config.unusable:
+                    raise UserError(self.config.unusable[study])
+                yield study
+
+    @cached_property
+    def all_runs(self) -> dict[str, Run]:
+        """Of every study, by label."""
+        return {run.label: run for study in self.config.studies for run in self.trainings(study)}
+
+    def named_run(self, name: str) -> Run:
+        """`name` is the run's folder, with or without results/runs/."""
+        label = name.strip("/").rpartition("results/runs/")[2]
+        if label in self.all_runs:
+            return self.all_runs[label]
+        if Path("results/runs", label, "run.json").exists():
+            raise UserError(f"no study of the config has {label}. Add the --configfile that has.")
+        raise UserError(unknown("run", label, self.all_runs))
+
     def runs(self, study_name: str) -> Iterator[Run]:
         study = self.config.studies[study_name]
         for dataset in study.datasets:
@@ -250,6 +274,15 @@ class Plan:
             if file
         }
         return External(data, system, translations)
+
+    def given_splits(self, study_name: str) -> list[Split]:
+        """All texts that a study reads from the user's files or from downloads."""
+        splits = [split for run in self.runs(study_name) for split in run.data.corpus.given()]
+        for external in self.externals(study_name):
+            corpus = external.data.corpus
+            splits += [corpus.given_sets.get(n, corpus.given_train) for n in external.translations]
+            splits += external.translations.values()
+        return splits
 
     def outline(self, study_name: str) -> StudyOutline:
         study = self.config.studies[study_name]

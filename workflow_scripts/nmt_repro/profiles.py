@@ -12,22 +12,27 @@ from pydantic import ValidationError
 from nmt_repro.errors import UserError
 from nmt_repro.machine import Machine
 
-_CLOCK_TIME = re.compile(r"\bruntime\s*:\s*(\d+(?::\d+)+)")
+_CLOCK_TIME = re.compile(r"\b(?:gpu_)?runtime\s*:\s*(\d+(?::\d+)+)")
 
 
 def read_machine(workflow: Any) -> Machine:
-    defaults = workflow.resource_settings._parsed_default_resources
-    values: dict[str, Any] = {}
+    return machine_of(
+        workflow.resource_settings._parsed_default_resources,
+        cores=workflow.resource_settings.cores or 1,
+        is_cluster=lambda: workflow.remote_exec or workflow.non_local_exec,
+        submits_jobs=lambda: workflow.non_local_exec and not workflow.remote_exec,
+    )
+
+
+def machine_of(defaults: Any, **values: Any) -> Machine:
+    """`defaults` are the profile's `default-resources`, as Snakemake has parsed them."""
     for name in Machine.model_fields.keys() & defaults.keys():
-        text = str(defaults[name].raw).strip("'\"")
-        # As a new resource of Snakemake's, a runtime such as 24h becomes minutes.
-        values[name] = text if text.isdigit() else type(defaults[name])(name, text).value
+        values[name] = text = str(defaults[name].raw).strip("'\"")
+        if name.endswith("runtime") and not text.isdigit():
+            # As a new resource of Snakemake's, a runtime such as 24h becomes minutes.
+            values[name] = type(defaults[name])("runtime", text).value
     try:
-        return Machine(
-            **values,
-            cores=workflow.resource_settings.cores or 1,
-            is_cluster=lambda: workflow.remote_exec or workflow.non_local_exec,
-        )
+        return Machine(**values)
     except ValidationError as error:
         first = error.errors()[0]
         raise UserError(f"default-resources: {first['loc'][0]}: {first['msg']}.") from None

@@ -112,6 +112,7 @@ class Progress(Record):
     done: float  # 0 to 1
     seconds_left: float | None
     nll_loss: float
+    updates: int | None = None
 
 
 class Failure(Record):

@@ -1,12 +1,15 @@
 """What each job asks of the machine, in the form of Snakemake's `resources:`."""
 
+import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from nmt_repro import paths
+from nmt_repro import paths, slurm
 from nmt_repro.costs import TOKENS_PER_SENTENCE, Cost, corpus_tokens
-from nmt_repro.dag import Dag, Wildcards
+from nmt_repro.dag import Dag, Wildcards, produced
+from nmt_repro.errors import stopping_on_user_error
 from nmt_repro.machine import Machine, Placement
 from nmt_repro.papers.dag import PaperDag
 from nmt_repro.plan import Run
@@ -40,9 +43,9 @@ class Request:
         need = self.need(wildcards)
         return need.threads or self.machine.threads(need.placement)
 
-    def environment(self, wildcards: Wildcards) -> str:
-        name = "fairseq-cuda.yaml" if self.placement(wildcards).gpu else "fairseq.yaml"
-        return str(paths.PROJECT / "envs" / name)
+    @property
+    def environment(self) -> str | Callable[[Wildcards], str]:
+        return _environment(lambda wildcards: _engine(self.placement(wildcards)))
 
     @property
     def resources(self) -> dict[str, Callable[..., Any]]:
@@ -54,19 +57,42 @@ class Request:
         return {name: one(name) for name in allocate(Machine(), Need(Placement(), 0, 0), 1)}
 
 
+def _engine(placement: Placement) -> str:
+    return "fairseq-cuda" if placement.gpu else "fairseq"
+
+
+def _environment(name: Callable[[Wildcards], str]) -> str | Callable[[Wildcards], str]:
+    """For a rule's `conda:`."""
+    # `--containerize` takes no function, and leaves out the script that installs CUDA's torch.
+    if any(each.startswith("--containerize") for each in sys.argv):
+        return str(paths.PROJECT / "envs" / "fairseq.yaml")
+    return lambda wildcards: str(paths.PROJECT / "envs" / f"{name(wildcards)}.yaml")
+
+
+def site_settings(machine: Machine, on_gpu: bool) -> dict[str, Any]:
+    """The profile's settings for a job with or without a GPU, under Snakemake's names for them."""
+    return {
+        name: (on_gpu and getattr(machine, f"gpu_{name.removeprefix('slurm_')}"))
+        or getattr(machine, name)
+        for name in ("slurm_account", "slurm_partition", "qos", "constraint", "runtime")
+    }
+
+
 def allocate(machine: Machine, need: Need, attempt: int) -> dict[str, Any]:
-    """Twice the expected time, doubled on each retry; memory grows by half, to at most 3 times."""
+    """Twice the expected time, doubled on each retry. Never more than the partition offers."""
     placement, retries = need.placement, min(attempt - 1, 20)
     minutes = (2 * need.minutes + SPARE_MINUTES) * 2**retries
     gpus = placement.gpus_per_node
     on_cluster, spans_nodes = machine.is_cluster(), placement.nodes > 1
     kind = f"{machine.gpu_type}:" if machine.gpu_type else ""
-    return {
-        "runtime": round(min(minutes, machine.runtime or LONGEST_MINUTES)),
-        "mem_mb": round(need.memory_mb * min(1.5**retries, 3)),
+    site = site_settings(machine, on_gpu=gpus > 0)
+    offered = slurm.limits(site["slurm_partition"]) if machine.submits_jobs() else slurm.Limits()
+    longest = min(site["runtime"] or LONGEST_MINUTES, offered.minutes or math.inf)
+    return site | {
+        "runtime": round(min(minutes, longest)),
+        "mem_mb": round(min(need.memory_mb, offered.memory_mb or math.inf)),
         "local_gpus": 0 if on_cluster else gpus,
         "gres": f"gpu:{kind}{gpus}" if gpus and on_cluster else None,
-        "slurm_partition": (machine.gpu_partition if gpus else None) or machine.slurm_partition,
         # `mpi` makes Snakemake leave srun to the job, which starts one torchrun on each node.
         "mpi": "srun" if spans_nodes else None,
         "nodes": placement.nodes if spans_nodes else None,
@@ -89,6 +115,17 @@ class Requests:
         self.preparation = Request(machine, lambda w: self._pass_over(dag.prepared(w).corpus))
         self.carving = Request(machine, lambda w: self._pass_over(dag.carved(w)))
         self.check = Request(machine, lambda w: self._pass_over(dag.dataset(w).corpus, False))
+        self.named_environment = _environment(lambda w: w.environment)
+
+    def to_fetch(self) -> list[str]:
+        """All that the chosen studies need a network for: their downloads and environments."""
+        plan, files, environments = self.dag.plan, [], {"analysis"}
+        with stopping_on_user_error():
+            for study in plan.chosen_studies():
+                files += produced(*plan.given_splits(study))
+                placements = (self.machine.place(run.wants_gpu) for run in plan.trainings(study))
+                environments.update(map(_engine, placements))
+        return [*files, *(paths.ENVIRONMENT_BUILT.format(environment=e) for e in environments)]
 
     def _training(self, wildcards: Wildcards) -> Need:
         run = self.dag.model(wildcards)

@@ -5,27 +5,21 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nmt_repro import paths
-from nmt_repro.errors import UserError, unknown
-from nmt_repro.locks import is_locked
+from nmt_repro.errors import UserError
+from nmt_repro.locks import holder
 from nmt_repro.plan import Plan
 from nmt_repro.states import ModelState
 
 
 def set_aside(plan: Plan, names: Sequence[str]) -> Iterator[str]:
     """`names` are the runs' folders, with or without results/runs/. Yields what was done."""
-    runs = {run.label: run for study in plan.config.studies for run in plan.trainings(study)}
-    labels = [name.strip("/").rpartition("results/runs/")[2] for name in names]
+    runs, labels = plan.all_runs, [plan.named_run(name).label for name in names]
     if not labels:
         raise UserError("name the runs to train again, as in: retrain demo/demo/funmt/seed1")
-    states = {}
-    for label in labels:
-        if label not in runs and Path("results/runs", label, "run.json").exists():
-            raise UserError(f"no study of the config has {label}. Add the --configfile that has.")
-        if label not in runs:
-            raise UserError(unknown("run", label, runs))
-        states[label] = ModelState(runs[label].training.fingerprint)
-        if is_locked(states[label].folder):
-            raise UserError(f"{label} is in use by a job that is still running.")
+    states = {label: ModelState(runs[label].training.fingerprint) for label in labels}
+    for label, state in states.items():
+        if job := holder(state.folder):
+            raise UserError(f"{label} is in use by {job}, which is still running.")
     for label, state in states.items():
         if state.folder.exists() and any(state.folder.iterdir()):
             retired = Path(paths.RETIRED, f"{state.fingerprint}-{time.strftime('%Y%m%dT%H%M%S')}")

@@ -5,11 +5,15 @@ from typing import Any
 from nmt_repro.states import ModelState
 
 
-class TrainingRetries:
+class Retries:
     """Makes a profile's `retries` count the attempts in a row that saved no checkpoint."""
 
     def __init__(self) -> None:
         self._progress: dict[str, tuple[int | None, int]] = {}  # a save, and the attempt behind it
+        self._hopeless: set[Any] = set()
+
+    def give_up(self, job: Any) -> None:
+        self._hopeless.add(job)
 
     def allowed(self, fingerprint: str, attempt: int, retries: int) -> int:
         """The retries in all, now that `attempt` has failed."""
@@ -26,6 +30,8 @@ class TrainingRetries:
         """Snakemake has one fixed number for a rule, so this replaces the property for it."""
 
         def restart_times(job: Any) -> int:
+            if job in self._hopeless:
+                return 0
             if job.rule.name != "train_model":
                 return job.rule.restart_times
             return self.allowed(job.wildcards.fingerprint, job.attempt, job.rule.restart_times)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nmt_repro import paths
+from nmt_repro.errors import UserError
 from nmt_repro.records import Failure, Progress
 
 
@@ -38,12 +39,18 @@ class ModelState:
         return Failure.load(path) if path.exists() else None
 
     @property
+    def progress(self) -> Progress | None:
+        try:
+            return Progress.load(self.folder / paths.PROGRESS)
+        except UserError:
+            return None  # not written yet, or the training has just ended
+
+    @property
     def done(self) -> float:
         """The part of the budget, as last logged."""
         if self.finished:
             return 1.0
-        path = self.folder / paths.PROGRESS
-        return Progress.load(path).done if path.exists() else 0.0
+        return progress.done if (progress := self.progress) else 0.0
 
     @property
     def last_save(self) -> int | None:

@@ -13,6 +13,7 @@ from rich.table import Column, Table
 
 from nmt_repro import paths
 from nmt_repro.config.schema import Config
+from nmt_repro.config.studies import is_command
 from nmt_repro.dag import finished_models, stored_studies
 from nmt_repro.labels import METRICS, SELECTIONS, mean_and_sd
 from nmt_repro.papers.catalogue import TARGETS
@@ -29,6 +30,8 @@ def print_summary(config: Config, targets: Collection[str]) -> None:
     console = Console(markup=False, highlight=False)
     for path in filter(Path.is_file, map(Path, targets)):
         console.print(f"Ready: {path.absolute()}", soft_wrap=True)
+    if "fetch" in targets and is_command(config, "fetch"):
+        console.print("The downloads and environments are ready. The rest needs no network.")
     if "benchmark" in targets:
         _print_benchmark(console)
     if "prune" in targets:

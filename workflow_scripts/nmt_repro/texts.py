@@ -30,11 +30,13 @@ def resolve(file: File, files: Files) -> File:
 
 def download_key(file: File) -> str:
     """Without a checksum the URL stands for the content, and the first download fixes that."""
-    return (file.sha256 or file.md5 or digest(file.url)).lower()[:16]
+    assert file.url
+    return (file.sha256 or file.md5 or digest(file.url[0])).lower()[:16]
 
 
 def download_path(file: File) -> Path:
-    name = re.sub(r"[^\w.-]", "_", Path(urlsplit(file.url or "").path).name) or "download"
+    assert file.url
+    name = re.sub(r"[^\w.-]", "_", Path(urlsplit(file.url[0]).path).name) or "download"
     return Path(paths.DOWNLOAD.format(checksum=download_key(file), filename=name))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from nmt_repro import paths
 from nmt_repro.errors import UserError
-from nmt_repro.locks import is_locked
+from nmt_repro.locks import holder
 from nmt_repro.papers.catalogue import PAPERS
 from nmt_repro.plan import Data, External, Plan, Run
 from nmt_repro.records import Statistics, TrainingRecord, Unfinished, View
@@ -19,9 +19,8 @@ def members_so_far(members: Iterable[Run | External], datasets: Iterable[Data]) 
     """The arguments of `collect`, with the records that exist and are of the present settings."""
     statistics, unfinished = [], []
     for member in members:
-        pattern = paths.RUN_STATISTICS if isinstance(member, Run) else paths.EXTERNAL_STATISTICS
-        if _is_current(path := pattern.format(**member.names), member.key) and not _retrained(path):
-            statistics.append(path)
+        if is_scored(member):
+            statistics.append(_statistics(member))
         else:
             unfinished.append(_describe(member))
     stats = {paths.DATA_STATS.format(dataset=data.name): data.key for data in datasets}
@@ -37,6 +36,15 @@ def study_so_far(plan: Plan, study: str) -> dict[str, Any]:
 def member_keys(plan: Plan, study: str) -> list[tuple[str, str, str]]:
     members: list[Run | External] = [*plan.runs(study), *plan.externals(study)]
     return [(member.data.name, member.system, member.key) for member in members]
+
+
+def is_scored(member: Run | External) -> bool:
+    return _is_current(path := _statistics(member), member.key) and not _retrained(path)
+
+
+def _statistics(member: Run | External) -> str:
+    pattern = paths.RUN_STATISTICS if isinstance(member, Run) else paths.EXTERNAL_STATISTICS
+    return pattern.format(**member.names)
 
 
 def _is_current(path: str, key: str) -> bool:
@@ -59,7 +67,7 @@ def _describe(member: Run | External) -> Unfinished:
     if isinstance(member, External):
         return Unfinished(**names, seed=None, state="not scored", cause="")
     model = ModelState(member.training.fingerprint)
-    if model.begun and is_locked(model.folder):
+    if model.begun and holder(model.folder):
         state, cause = "running", ""
     elif model.failure:
         state, cause = "failed", model.failure.message

@@ -29,7 +29,7 @@ class File(Settings):
 
     path: Path | None = None
     find: Several[str] | None = None  # patterns; the first that matches anything counts
-    url: Annotated[str, Field(pattern="^https?://")] | None = None
+    url: Several[Annotated[str, Field(pattern="^https?://")]] | None = None  # tried in turn
     file: Name | None = None  # an entry of the config's `files`
     sha256: Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")] | None = None
     md5: Annotated[str, Field(pattern="^[0-9a-fA-F]{32}$")] | None = None
@@ -48,12 +48,14 @@ class File(Settings):
             raise fault("give one of path, find, url and file.")
         if not self.url and (self.sha256 or self.md5 or self.size):
             raise fault("sha256, md5 and size belong to a url.")
+        if len(self.url or ()) > 1 and not (self.sha256 or self.md5):
+            raise fault("several URLs need a sha256 or md5, to show that they agree.", "url")
         if self.sha256 and self.md5:
             raise fault("give one checksum.", "md5")
         return self
 
     def __str__(self) -> str:
-        place = self.path or self.url or self.file or " or ".join(self.find or ())
+        place = self.path or self.file or " or ".join(self.url or self.find or ())
         return f"{place} ({self.member})" if self.member else str(place)
 
 

@@ -13,6 +13,11 @@ RESERVED_TARGETS = (
     *("all", "figures", "plan", "benchmark", "translate", "export", "init", "prune", "retrain"),
     *("publish", *TARGETS),
 )
+LATER_COMMANDS = ("fetch", "status", "logs")  # the list above never grows: a study may have these
+
+
+def is_command(config: Config, name: str) -> bool:
+    return name in LATER_COMMANDS and name not in config.studies
 
 
 class ConfigFault(Exception):

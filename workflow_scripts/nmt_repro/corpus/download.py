@@ -1,4 +1,4 @@
-"""Fetches one file: from a mirror if one has it, and otherwise from its URL."""
+"""Fetches one file: from a mirror if one has it, and otherwise from its URLs in turn."""
 
 import shutil
 import time
@@ -37,18 +37,24 @@ def fetch(file: File, mirrors: list[Path], pin: Path, output: Path) -> None:
     else:
         if not wanted:  # nothing would show that an earlier call's part is of another version
             partial.unlink(missing_ok=True)
-        fault = _download(file.url, partial)
-        if not fault and not (wanted and is_right(partial)):
-            fault = _wrong_content(partial, bool(wanted), pin if not declared else None)
-        if fault:
+        faults = ""
+        for url in file.url:
+            fault = _download(url, partial)
+            if not fault and not (wanted and is_right(partial)):
+                fault = _wrong_content(partial, bool(wanted), pin if not declared else None)
+            if not fault:
+                break
+            faults += f"Could not download {url}: {fault}\n"
+            if url != file.url[-1]:  # what this server sent may be wrong
+                partial.unlink(missing_ok=True)
+        else:
             named = f"({algorithm} {wanted})" if wanted else f"as {output.name}"
             raise UserError(
-                f"Could not download {file.url}: {fault}\n"
-                f"Get the file {named} in another way, put it in any folder, "
+                f"{faults}Get the file {named} in another way, put it in any folder, "
                 "and list that folder under `mirrors:` in your config."
             )
     if not wanted:
-        Pin(url=file.url, sha256=checksum(partial)).save(pin)
+        Pin(url=file.url[0], sha256=checksum(partial)).save(pin)
     partial.replace(output)
 
 

@@ -46,4 +46,6 @@ class ProgressWriter(logging.Handler):
         self.first = self.first or (now, done)
         seconds, gained = now - self.first[0], done - self.first[1]
         left = seconds * (1 - done) / gained if gained > 0 else None
-        Progress(done=done, seconds_left=left, nll_loss=stats["nll_loss"]).save(self.path)
+        Progress(
+            done=done, seconds_left=left, nll_loss=stats["nll_loss"], updates=stats["num_updates"]
+        ).save(self.path)

@@ -1,0 +1,1 @@
+"""What the rules ask, and what makes Snakemake fit this workflow."""

@@ -1,0 +1,245 @@
+"""Each workaround for Snakemake's Slurm plugin 2.8.0 and its job-step plugin, with its reason.
+
+The plugin still writes and submits the jobs, and cancels them on Ctrl-C.
+"""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections import Counter, deque
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import snakemake_executor_plugin_slurm as plugin
+import snakemake_executor_plugin_slurm_jobstep as jobstep
+from snakemake_executor_plugin_slurm.submit_string import get_submit_command
+from snakemake_executor_plugin_slurm.utils import get_job_wildcards, set_gres_string
+from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
+
+from nmt_repro import paths, slurm
+from nmt_repro.hashes import digest
+from nmt_repro.records import Failure
+from nmt_repro.retries import Retries
+from nmt_repro.states import ModelState
+from nmt_repro.workflow.refusals import explain_refusal
+
+MEMORY_GROWTH = 1.5
+MAX_SECONDS_BETWEEN_CHECKS = 60
+# The kernel may kill the job's step alone. The job then ends as FAILED, and only its log says why.
+_OUT_OF_MEMORY = re.compile(r"oom[-_]kill|Out Of Memory|Exceeded job memory limit")
+
+
+def install(retries: Retries) -> None:
+    Executor.retries = retries
+    ExecutorPluginRegistry().get_plugin("slurm").executor = Executor
+    # It would advise on a choice between `sacct` and `squeue`, and we ask both.
+    plugin.validate_status_command_settings = lambda *_: None
+    jobstep.subprocess = SimpleNamespace(Popen=_popen_with_slurm_conf, PIPE=subprocess.PIPE)
+
+
+def _popen_with_slurm_conf(command: str, env: dict[str, str], **options: Any) -> Any:
+    """The job-step plugin drops SLURM_CONF, without which `srun` finds no cluster at some sites."""
+    return subprocess.Popen(command, env=env | _slurm_conf(), **options)
+
+
+def _slurm_conf() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.startswith("SLURM_CONF")}
+
+
+class _Resources(dict[str, Any]):
+    __getattr__ = dict.__getitem__
+
+
+class Executor(plugin.Executor):
+    retries: Retries
+    next_seconds_between_status_checks: float
+
+    def __init__(self, workflow: Any, logger: Any) -> None:
+        # A driver that is itself a job must not hand its allocation on. The plugin would drop
+        # SLURM_CONF with the rest.
+        self._driver_job, kept = os.environ.get("SLURM_JOB_ID"), _slurm_conf()
+        if self._driver_job:
+            for name in [name for name in os.environ if name.startswith("SLURM_")]:
+                del os.environ[name]
+            os.environ.update(kept)
+        self._waiting: deque[Any] = deque()
+        self._out_of_memory: Counter[Any] = Counter()
+        self._told: set[str] = set()
+        super().__init__(workflow, logger)
+        plugin.get_submit_command = self._sbatch
+        plugin.set_gres_string = lambda _: ""
+        jobs = [job for job in workflow.dag.needrun_jobs() if not job.is_local]
+        self._left_running = {j.comment: j.id for j in slurm.queue() or () if not j.has_ended}
+        self._check_each_kind(jobs)
+
+    # What is submitted
+
+    def get_account_arg(self, job: Any) -> Iterator[str]:
+        """The plugin guesses a missing account, and checks one in a way that needs accounting."""
+        accounts = str(job.resources.get("slurm_account") or "").replace(",", " ").split()
+        yield f" -A {shlex.quote(accounts[0])}" if accounts else ""
+
+    def _resources(self, job: Any) -> dict[str, Any]:
+        """Snakemake tells a rule the attempt, but not whether the last one lacked memory."""
+        resources = dict(job.resources.items())
+        if (times := self._out_of_memory[job]) and resources.get("mem_mb"):
+            grown = round(resources["mem_mb"] * MEMORY_GROWTH**times)
+            offered = slurm.limits(resources.get("slurm_partition")).memory_mb
+            resources["mem_mb"] = min(grown, offered or grown)
+        return resources
+
+    def _sbatch(
+        self, job: Any, params: dict[str, Any], changes: dict[str, Any] | None = None, **_: Any
+    ) -> str:
+        """The plugin gives all jobs one random name, and refuses a GPU type with a hyphen."""
+        resources = {"threads": job.threads} | self._resources(job) | (changes or {})
+        resources = _Resources({k: v for k, v in resources.items() if v is not None})
+        asked = SimpleNamespace(resources=resources, threads=resources.pop("threads"))
+        params = params | {"run_uuid": _name(job), "comment_str": _comment(job)}
+        command = get_submit_command(asked, params, self.workflow.executor_settings)
+        gres = resources.pop("gres", None)
+        return command + set_gres_string(asked) + (f" --gres={shlex.quote(gres)}" if gres else "")
+
+    def run_job(self, job: Any) -> None:
+        """A killed driver's jobs go on. The plugin would submit each of them a second time."""
+        if slurm_id := self._left_running.pop(_comment(job), None):
+            self.logger.warning(f"{_name(job)} goes on as Slurm job {slurm_id}.")
+            log = (
+                self.slurm_logdir / f"rule_{job.name}" / get_job_wildcards(job) / f"{slurm_id}.log"
+            )
+            info = plugin.SubmittedJobInfo(job, slurm_id, aux={"slurm_logfile": log})
+            self.report_job_submission(info)
+            return
+        for earlier in [*map(Path, job.log), *_failure_record(job)]:
+            earlier.unlink(missing_ok=True)
+        super().run_job(job)
+
+    # Refusals
+
+    def _refusal(self, job: Any, changes: dict[str, Any] | None = None) -> str:
+        params = {"slurm_logfile": os.devnull, "workdir": None}
+        params |= {
+            "account": next(self.get_account_arg(job)),
+            "partition": self.get_partition_arg(job),
+        }
+        return slurm.refusal(self._sbatch(job, params, changes))
+
+    def _lasting_refusal(self, job: Any) -> str:
+        """What to tell the user, unless waiting may help.
+
+        An account that may submit nothing is refused in the same words as one with a full queue.
+        """
+        account = next(self.get_account_arg(job))
+        queued = slurm.queue(*shlex.split(account)), slurm.queue()
+        others = [j for each in queued for j in each or () if j.id != self._driver_job]
+        words = self._refusal(job)
+        if slurm.SUBMIT_LIMIT.search(words) and not all(j.has_ended for j in others):
+            return ""
+        if not words or slurm.NO_ANSWER.search(words):
+            return ""
+        return explain_refusal(
+            job.name, words, self._resources(job), lambda changes: not self._refusal(job, changes)
+        )
+
+    def _check_each_kind(self, jobs: list[Any]) -> None:
+        """The plugin would learn of a refusal only when that job's turn comes, maybe days later."""
+        kinds: dict[tuple[Any, ...], list[Any]] = {}
+        for job in jobs:
+            kinds.setdefault((job.name, job.resources.get("gres")), []).append(job)
+        for kind in kinds.values():
+            sizes = ("mem_mb", "runtime", "_cores")
+            for job in {max(kind, key=lambda j: j.resources.get(size) or 0) for size in sizes}:
+                if message := self._lasting_refusal(job):
+                    sys.exit(f"Error: {message}")
+
+    def _report_job_error_threadsafe(self, job_info: Any, msg: str) -> None:
+        """The plugin calls this when `sbatch` fails, and would fail the job for a full queue."""
+        job = job_info.job
+        found = re.search(r"(?s)The error message was '(.*?)'\.\n", msg)
+        words = slurm.in_one_line(found[1]) if found else msg
+        message = self._lasting_refusal(job) if found else ""
+        if not message and (slurm.SUBMIT_LIMIT.search(words) or slurm.NO_ANSWER.search(words)):
+            if words not in self._told:
+                self._told.add(words)
+                self.logger.warning(f"Slurm takes no more jobs for now, so they wait: {words}")
+            self._waiting.append(job)
+            return
+        if message:
+            self.retries.give_up(job)
+        self._fail(job_info, "refused by Slurm", message or f"Slurm refuses {job.name}: {words}")
+
+    # How jobs end
+
+    async def check_active_jobs(self, active_jobs: list[Any]) -> AsyncIterator[Any]:
+        """The plugin's own waits for ever on `CANCELLED by UID`, PREEMPTED or NODE_FAIL, and on a
+        job that Slurm has forgotten. It also loses all jobs when one query fails.
+        """
+        clusters = ["--clusters=all"] if self._submitted_job_clusters else []
+        ids = [each.external_jobid for each in active_jobs]
+        states, is_quiet = slurm.states(ids, *clusters) if ids else {}, bool(ids)
+        for info in active_jobs:
+            # Snakemake looks for the outputs of a job that counts as completed.
+            state = "" if states is None else states.get(info.external_jobid, "COMPLETED")
+            if state in slurm.FINAL_STATES:
+                is_quiet = False
+                self._ended(info, state)
+            else:
+                yield info
+        for _ in range(len(self._waiting)):
+            left = len(self._waiting) - 1
+            self.run_job(self._waiting.popleft())
+            if len(self._waiting) > left:
+                self._waiting.rotate()  # it keeps its place
+                break
+        first = self.workflow.executor_settings.init_seconds_before_status_checks
+        longer = min(self.next_seconds_between_status_checks + 1, MAX_SECONDS_BETWEEN_CHECKS)
+        self.next_seconds_between_status_checks = max(longer, first) if is_quiet else first
+
+    def _ended(self, info: Any, state: str) -> None:
+        job, log = info.job, Path(info.aux["slurm_logfile"])
+        if state == "COMPLETED":
+            if not self.workflow.executor_settings.keep_successful_logs:
+                log.unlink(missing_ok=True)
+            self.report_job_success(info)
+            return
+        if state == "PREEMPTED":  # no fault of the job's, so it costs no retry
+            self.logger.warning(f"{_name(job)} was pre-empted, and is submitted again.")
+            self._waiting.appendleft(job)
+            return
+        if log.exists() and _OUT_OF_MEMORY.search(log.read_text("utf-8", errors="replace")):
+            state = "OUT_OF_MEMORY"
+        self._out_of_memory[job] += state == "OUT_OF_MEMORY"
+        cause = slurm.FINAL_STATES[state]
+        self._fail(info, cause, f"Slurm job {info.external_jobid} ended: {cause}. Its log: {log}")
+
+    def _fail(self, info: Any, cause: str, message: str) -> None:
+        """A job that Slurm ends cannot record why, so `status` and the report learn it here."""
+        self.logger.warning(f"{_name(info.job)}: {message}")
+        for record in _failure_record(info.job):
+            if not record.exists():
+                Failure(cause=cause, message=message, repeats=False).save(record)
+        self.report_job_error(info, msg=f"{message}\n")
+
+
+def _failure_record(job: Any) -> list[Path]:
+    is_training = job.name == "train_model"
+    return [ModelState(job.wildcards.fingerprint).folder / paths.FAILURE] if is_training else []
+
+
+def _name(job: Any) -> str:
+    """As in multi30k/funmt/seed1:train. Slurm cuts names short, so the recipe is left out."""
+    params = getattr(job, "params", {})  # a group of jobs has none
+    dataset, *run = (params.get("run") or params.get("dataset") or get_job_wildcards(job)).split(
+        "/"
+    )
+    return f"{'/'.join([dataset, *run[1:]])}:{job.name.partition('_')[0]}"
+
+
+def _comment(job: Any) -> str:
+    """The plugin's, and what tells the very same job from one of another folder or config."""
+    settings = digest(str(getattr(job, "params", "")))
+    return f"rule_{job.name}_wildcards_{get_job_wildcards(job)}{slurm.folder_mark()}:{settings}"
