@@ -3,7 +3,7 @@
 # release brings its own CUDA 12.8 libraries, wherever it is installed.
 set -eu
 conda remove --yes --force --offline --prefix "$CONDA_PREFIX" pytorch libtorch
-python -m pip install torch==2.10.0
+python -m pip install torch==2.10.0 cuda-pathfinder==1.8.3  # torch pins its other CUDA packages
 
 # The wheel would load the system's libstdc++, which can be too old for conda's other packages.
 echo 'import ctypes, sys; ctypes.CDLL(sys.prefix + "/lib/libstdc++.so.6")' \

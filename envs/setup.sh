@@ -33,14 +33,14 @@ build_driver() {
         echo "nmt-repro needs conda, mamba or micromamba on the PATH. Miniforge has the first two."
         return 1
     fi
-    # conda 26 takes `nodefaults` for a real channel, and then cannot build the other environments.
-    "$tool" create -qy -p "$1" --override-channels -c conda-forge python=3.12 conda=25.11.1 pip &&
+    "$tool" create -qy -p "$1" --override-channels -c conda-forge \
+        $(grep -v '^#' "$root/envs/driver-conda.txt") &&
         "$1/bin/python" -m pip install -r "$root/envs/driver.txt"
 }
 
 # Packages from the user's own site folder or PYTHONPATH would shadow the pinned ones.
 export PYTHONNOUSERSITE=1 PYTHONPATH=$root/workflow_scripts
-driver=$(environment driver "$root/envs/driver.txt")
+driver=$(environment driver "$root"/envs/driver{,-conda}.txt)
 ensure "$driver" build_driver
 
 export PATH=$driver/bin:$PATH

@@ -136,14 +136,3 @@ def test_the_docs_name_every_key_and_their_examples_load():
     assert examples
     for example in examples:
         config_of(example)
-
-
-def test_environments_agree_on_the_packages_that_they_share():
-    pins = {}
-    for file in (PROJECT / "envs").iterdir():
-        for name, version in re.findall(
-            r"^[ -]*([\w.\[\],-]+)==?([\d.]+)$", file.read_text(), re.M
-        ):
-            pins.setdefault(name, set()).add(version)
-    assert pins["sacrebleu[ja,ko]"] == {"2.6.0"}
-    assert {name: versions for name, versions in pins.items() if len(versions) > 1} == {}

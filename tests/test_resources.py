@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from helpers import OWN_CORPUS, config_of, runs_of, write_corpus
+from nmt_repro import slurm
 from nmt_repro.cards import LOCKS
 from nmt_repro.costs import Cost
 from nmt_repro.dag import PREFERRED, Dag
@@ -79,11 +80,25 @@ def test_gpu_jobs_alone_go_to_the_gpu_partition():
     ]
 
 
-def test_time_and_memory_grow_on_a_retry_within_their_limits():
+def test_gpu_jobs_may_have_rules_of_their_own():
+    shared = dict(slurm_account="lab", qos="normal", constraint="ib", runtime=60)
+    machine = cluster(**shared, gpu_account="lab-gpu", gpu_qos="long", gpu_runtime=600)
+    on_cpu, on_gpu = (allocate(machine, Need(Placement(gpu=g), 999, 1), 1) for g in (False, True))
+    assert [on_cpu[key] for key in shared] == ["lab", "normal", "ib", 60]
+    assert [on_gpu[key] for key in shared] == ["lab-gpu", "long", "ib", 600]
+
+
+def test_no_request_passes_what_the_partition_offers(monkeypatch):
+    monkeypatch.setattr(slurm, "limits", lambda _: slurm.Limits(memory_mb=32_000, minutes=720))
+    asked = allocate(cluster(submits_jobs=lambda: True), Need(Placement(), 9999, 96_000), 1)
+    assert (asked["mem_mb"], asked["runtime"]) == (32_000, 720)
+
+
+def test_time_grows_on_a_retry_within_its_limit_and_memory_does_not():
     machine, need = cluster(runtime=240), Need(Placement(), minutes=30, memory_mb=1000)
     asked = [allocate(machine, need, attempt) for attempt in (1, 2, 3, 5000)]
     assert [(each["runtime"], each["mem_mb"]) for each in asked] == [
-        *[(75, 1000), (150, 1500), (240, 2250), (240, 3000)]
+        *[(75, 1000), (150, 1000), (240, 1000), (240, 1000)]
     ]
     assert cluster(runtime=5).place(True).seconds_between_saves == 60
 

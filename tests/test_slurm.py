@@ -144,10 +144,20 @@ def test_a_driver_that_is_a_job_renews_itself_and_waits_for_room_in_the_queue(tm
     [driver] = re.findall(r"Slurm job (\d+)", reproduce(tmp_path, *command))
     assert f"{driver} drives this folder already" in reproduce(tmp_path, *command, succeeds=False)
 
+    training = "own/async_bidirectional/seed1:train"
     with subprocess.Popen([PROJECT / "reproduce", "status", "--watch"]) as watch:
         wait_for(lambda: jobs("own/right_to_left/seed1:train", "running"), watch)
         ask("scancel", "--batch", "--signal=USR1", driver)  # as Slurm does before the time limit
+        # This cluster checks no memory, so the test writes what a real one would.
+        [job] = wait_for(lambda: jobs(training, "running"), watch)
+        [log] = wait_for(lambda: list(Path(".snakemake/slurm_logs").rglob(f"{job}.log")), watch)
+        ask("scancel", "--signal=STOP", "--full", job)
+        with log.open("a") as file:
+            print(" " * 10_000, f"Detected 1 oom-kill event(s) in StepId={job}.0.", file=file)
+        ask("scancel", job)
         assert watch.wait(timeout=600) == 0
+    first, second = sorted(int(each.rstrip("M")) for each in jobs(training, field="%m"))
+    assert second == round(1.5 * first)
     log = Path("results/logs/driver.log").read_text()
     assert jobs("nmt-repro:driver", field="%T") == ["COMPLETED"], log
     assert "Restarts=1" in ask("scontrol", "show", "job", driver)
@@ -160,6 +170,25 @@ def test_the_shipped_profile_is_refused_with_slurms_reason_and_the_key(tmp_path)
     printed = reproduce(tmp_path, "--profile", "slurm", succeeds=False)
     assert "AssocMaxSubmitJobLimit" in printed and "Set `slurm_account`" in printed
     assert not list(tmp_path.glob("results/*"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "advice"),
+    [
+        ({"gpu_type": "a100"}, "Set `gpu_type`"),
+        ({"gpu_type": "v100-32", "gpus_per_node": 4}, "Set `gpus_per_node`"),
+        ({"gpu_constraint": "nvlink"}, "`gpu_constraint`) in your profile"),
+        ({"gpu_account": "other"}, "Invalid account"),
+        ({"slurm_partition": "short"}, "Set `slurm_partition`"),
+    ],
+)
+def test_a_refusal_of_a_later_job_comes_before_the_first_and_names_the_key(settings, advice):
+    write_profile(Path(), **SITE | settings)
+    Path("mine.yaml").write_text(
+        "recipes: {demo: {extends: demo, gpu: true, tokens_per_update: 2048, max_tokens: 512}}"
+    )
+    options = ["--profile=slurm", "--workflow-profile=none"]  # so that it builds no environment
+    assert advice in reproduce(Path(), *options, "--configfile", "mine.yaml", succeeds=False)
 
 
 def test_a_partitions_limits_are_read():

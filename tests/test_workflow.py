@@ -13,6 +13,7 @@ from helpers import OWN_CORPUS, REFERENCE, read_csv, reproduce, stamps, write_co
 from nmt_repro.corpus.grammar import sentence_pairs
 from nmt_repro.paths import PROJECT
 from nmt_repro.reading.lines import read_lines, write_lines
+from servers import serving
 
 pytestmark = pytest.mark.slow
 
@@ -178,3 +179,22 @@ def test_snakemakes_own_errors_are_shown(tmp_path):
     assert "No rule to produce results/no.txt" in reproduce(
         tmp_path, "results/no.txt", succeeds=False
     )
+
+
+def test_fetch_makes_the_downloads_and_nothing_else_and_yields_to_a_study_of_its_name(tmp_path):
+    write_lines(Path("vendor.en"), REFERENCE)
+    with serving({"news.en": "\n".join(REFERENCE).encode()}) as server:
+        config = FINISHED.replace("news.en", f'"{server.url}/news.en"')
+        Path("mine.yaml").write_text(config.replace("run: [mine]", "run: [demo]"))
+        assert "are ready" in reproduce(tmp_path, "fetch", "mine", "--configfile", "mine.yaml")
+    assert {path.name for path in Path("results").iterdir()} == {"downloads", "logs", "models"}
+
+    Path("mine.yaml").write_text(config.replace("mine", "fetch"))
+    printed = reproduce(tmp_path, "fetch", "--configfile", "mine.yaml")
+    assert "'fetch' is your study here" in printed and "100.00" in printed
+
+
+def test_snakemake_describes_a_container(tmp_path):
+    command = ["snakemake", "-s", PROJECT / "Snakefile", "--containerize"]
+    dockerfile = subprocess.check_output(command, text=True)
+    assert dockerfile.startswith("FROM ") and dockerfile.count("conda env create") == 2
