@@ -4,29 +4,82 @@ SacreBLEU's own significance tests use the same two methods, although their name
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
 from nmt_repro.config.corpora import UNSEGMENTED_LANGUAGES, Tokenization
 
-ON_TOKENS = ("tokenized_bleu", "compound_bleu")
 SENTENCE_MEAN = "sentence_char_bleu"
 _SCALE = 10**6  # a sentence's score is stored as a whole number
 Lines = Sequence[str]
 
 
+class Definition(NamedTuple):
+    scorer: Callable[[str, bool], Metric]  # for a language, and whether case is ignored
+    on_tokens: bool = False  # of the dataset's own tokeniser
+    rewrite: Callable[[str, Tokenization], str] | None = None  # each line, before it is scored
+    signed_as: str = ""  # how the signature names `rewrite`
+    is_sentence_mean: bool = False
+    needs_four_words: bool = False  # in some sentence, or the score is 0
+
+
+def _chrf(_language: str, lowercase: bool) -> Metric:
+    return CHRF(lowercase=lowercase)
+
+
+def _bleu(language: str, lowercase: bool) -> Metric:
+    tokenize = "char" if language in UNSEGMENTED_LANGUAGES else None
+    return BLEU(lowercase, force=True, tokenize=tokenize, trg_lang=language)
+
+
+def _uncased_bleu(language: str, _lowercase: bool) -> Metric:
+    return _bleu(language, lowercase=True)
+
+
+def _multi_bleu(_language: str, lowercase: bool) -> Metric:
+    """As multi-bleu.perl."""
+    return BLEU(lowercase, force=True, tokenize="none", smooth_method="none")
+
+
+def _split_compounds(line: str, _settings: Tokenization) -> str:
+    """As fairseq's compound_split_bleu.sh."""
+    return re.sub(r"(\S)-(\S)", r"\1 ##AT##-##AT## \2", line)
+
+
+def _split_characters(line: str, settings: Tokenization) -> str:
+    words = _scorer("bleu", settings.languages[1], settings.lowercase)._preprocess_segment(line)
+    return " ".join(words.replace(" ", "\N{OPEN BOX}"))
+
+
+DEFINITIONS = {
+    "bleu": Definition(_bleu, needs_four_words=True),
+    "chrf": Definition(_chrf),
+    "uncased_bleu": Definition(_uncased_bleu, needs_four_words=True),
+    "tokenized_bleu": Definition(_multi_bleu, on_tokens=True, needs_four_words=True),
+    "compound_bleu": Definition(
+        _multi_bleu,
+        on_tokens=True,
+        rewrite=_split_compounds,
+        signed_as="+compounds",
+        needs_four_words=True,
+    ),
+    SENTENCE_MEAN: Definition(
+        _multi_bleu,
+        rewrite=_split_characters,
+        signed_as="char+spaces|mean:sentences",
+        is_sentence_mean=True,
+    ),
+}
+ON_TOKENS = tuple(name for name, definition in DEFINITIONS.items() if definition.on_tokens)
+
+
 @cache
-def _metric(name: str, language: str = "", lowercase: bool = False) -> Metric:
-    if name == "chrf":
-        return CHRF(lowercase=lowercase)
-    if name in ("bleu", "uncased_bleu"):
-        tokenize = "char" if language in UNSEGMENTED_LANGUAGES else None
-        lowercase |= name == "uncased_bleu"
-        return BLEU(lowercase, force=True, tokenize=tokenize, trg_lang=language)
-    return BLEU(lowercase, force=True, tokenize="none", smooth_method="none")  # as multi-bleu.perl
+def _scorer(name: str, language: str = "", lowercase: bool = False) -> Metric:
+    return DEFINITIONS[name].scorer(language, lowercase)
 
 
 def sentence_statistics(
@@ -43,22 +96,19 @@ def sentence_statistics(
     """
     if any(len(each) != len(translations) for each in references):
         raise ValueError("SacreBLEU would silently score the shorter of the two")
-    metric = _metric(name, settings.languages[1], settings.lowercase)
+    definition = DEFINITIONS[name]
+    metric = _scorer(name, settings.languages[1], settings.lowercase)
     texts, tokenizer = [translations, *references], ""
-    if name in ON_TOKENS:
+    if definition.on_tokens:
         texts = [tokens or _tokenized(translations, settings)]
         texts += [_tokenized(each, settings) for each in references]
-        tokenizer = settings.tokenizers[1] + "-a" * settings.split_hyphens
-    if name == "compound_bleu":  # as fairseq's compound_split_bleu.sh
-        texts = [[re.sub(r"(\S)-(\S)", r"\1 ##AT##-##AT## \2", s) for s in t] for t in texts]
-        tokenizer += "+compounds"
-    if name == SENTENCE_MEAN:
-        words = _metric("bleu", settings.languages[1], settings.lowercase)._preprocess_segment
-        texts = [[" ".join(words(s).replace(" ", "\N{OPEN BOX}")) for s in t] for t in texts]
-        tokenizer = "char+spaces|mean:sentences"
+        tokenizer = settings.tokenizers[1] + ("-a" if settings.split_hyphens else "")
+    if definition.rewrite:
+        texts = [[definition.rewrite(line, settings) for line in text] for text in texts]
+        tokenizer += definition.signed_as
 
     rows = metric._extract_corpus_statistics(texts[0], texts[1:])
-    if name == SENTENCE_MEAN:
+    if definition.is_sentence_mean:
         rows = [[round(_SCALE * metric._compute_score_from_stats(row).score), 1] for row in rows]
     return rows, str(metric.get_signature()).replace("tok:none", f"tok:{tokenizer}")
 
@@ -72,9 +122,9 @@ def _tokenized(lines: Lines, settings: Tokenization) -> list[str]:
 
 def score_of_totals(name: str, totals: Sequence[int]) -> float:
     """The corpus score, from the sum of the rows of any sentences."""
-    if name == SENTENCE_MEAN:
+    if DEFINITIONS[name].is_sentence_mean:
         return totals[0] / totals[1] / _SCALE
-    return _metric(name)._compute_score_from_stats(list(totals)).score
+    return _scorer(name)._compute_score_from_stats(list(totals)).score
 
 
 def score_of_rows(name: str, rows: Sequence[Sequence[int]]) -> float:
@@ -83,7 +133,7 @@ def score_of_rows(name: str, rows: Sequence[Sequence[int]]) -> float:
 
 def is_meaningful(name: str, rows: Sequence[Sequence[int]]) -> bool:
     """False without sentences, and where BLEU is 0 only because all are under four words long."""
-    if name in ("chrf", SENTENCE_MEAN):
+    if not DEFINITIONS[name].needs_four_words:
         return bool(rows)
     # A BLEU row starts with the lengths of the translation and of the reference.
     return any(max(row[0], row[1]) >= 4 for row in rows)

@@ -1,6 +1,6 @@
 """Parallel text, whatever files it is in."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -15,6 +15,14 @@ from nmt_repro.reading.sgml import read_segments
 from nmt_repro.reading.ted import read_talks
 from nmt_repro.reading.tsv import read_table
 
+READERS: dict[str, Callable[[Part], Iterator[Row]]] = {
+    "lines": lambda part: read_aligned(part.files),
+    "sgml": read_segments,
+    "ted": read_talks,
+    "ted_with_titles": read_talks,
+    "tsv": read_table,
+}
+
 
 def format_of(part: Part) -> str:
     if part.tsv:
@@ -25,9 +33,8 @@ def format_of(part: Part) -> str:
 
 
 def _rows(part: Part) -> Iterator[Row]:
-    readers = {"tsv": read_table, "sgml": read_segments, "lines": lambda p: read_aligned(p.files)}
     is_empty = True
-    for place, cells in readers.get(format_of(part), read_talks)(part):
+    for place, cells in READERS[format_of(part)](part):
         is_empty = False
         yield place, cells if part.has_source else ["", *cells]
     if is_empty:
