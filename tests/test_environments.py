@@ -49,16 +49,15 @@ def test_every_installed_package_is_pinned(files, prefix):
 
 
 def test_the_cuda_environment_has_the_pins_of_the_cpu_one():
-    assert {
-        pin.partition("=")[0] for pin in pinned("fairseq.yaml") - pinned("fairseq-cuda.yaml")
-    } == {"ctranslate2"}
+    [for_export] = pinned("fairseq.yaml") - pinned("fairseq-cuda.yaml")
+    assert for_export.startswith("ctranslate2==")
 
 
 def test_environments_agree_on_the_packages_that_the_project_itself_uses():
     pins = {}
     for file in (PROJECT / "envs").iterdir():
         own = re.sub(r"(?s)# What those need:.*?(- pip:|$)", "", file.read_text())
-        for name, version in re.findall(r"^[ -]*([\w.\[\],-]+)==?([\d.]+)$", own, re.M):
+        for name, version in re.findall(r"^[ -]*([\w.\[\],-]+)==?([\d.]+)(?:=\w+)?$", own, re.M):
             pins.setdefault(name, set()).add(version)
     assert pins["sacrebleu[ja,ko]"] == {"2.6.0"}
     assert {name for name, versions in pins.items() if len(versions) > 1} == {"python"}
