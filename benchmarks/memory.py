@@ -10,11 +10,11 @@ from fairseq import tasks
 from fairseq.data import Dictionary
 
 from nmt_repro.config.loading import load_config
+from nmt_repro.config.papers import PAPERS
 from nmt_repro.engine.arguments import fairseq_arguments
 from nmt_repro.engine.worker import fairseq_config
-from nmt_repro.machine import Placement
-from nmt_repro.papers.catalogue import PAPERS
-from nmt_repro.training import Training
+from nmt_repro.jobs.machine import Placement
+from nmt_repro.jobs.training import Training
 
 LENGTH = 32
 WHOLE_WORDS = 50_000  # assumed, for a corpus without BPE

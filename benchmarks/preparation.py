@@ -23,8 +23,8 @@ import psutil
 
 from nmt_repro import paths
 from nmt_repro.config.loading import load_config
-from nmt_repro.plan import Plan
-from nmt_repro.reading.lines import read_lines, write_lines
+from nmt_repro.planning.plan import Plan
+from nmt_repro.text.reading.lines import read_lines, write_lines
 
 MADE_UP_WORDS = 100_000
 MERGES = 10_000

@@ -13,25 +13,25 @@ from snakemake.persistence import PersistenceBase
 sys.path.insert(0, str(Path(workflow.basedir, "workflow_scripts")))
 
 from nmt_repro import paths
-from nmt_repro.benchmark.plan import benchmark_arguments, benchmark_inputs
-from nmt_repro.call import flags
+from nmt_repro.workflow.benchmark_inputs import benchmark_arguments, benchmark_inputs
+from nmt_repro.jobs.call import flags
 from nmt_repro.config.loading import load_config
 from nmt_repro.config.studies import is_command
 from nmt_repro.config.values import NAME_PATTERN
-from nmt_repro.dag import Dag, alone, finished_models, needed_for, produced, stored_studies
+from nmt_repro.workflow.dag import Dag, alone, finished_models, needed_for, produced, stored_studies
 from nmt_repro.errors import stopping_on_user_error
-from nmt_repro.machine import visible_cards
-from nmt_repro.overview import print_plan
-from nmt_repro.papers.catalogue import PAPERS, TARGETS
+from nmt_repro.jobs.machine import visible_cards
+from nmt_repro.cli.overview import print_plan
+from nmt_repro.config.papers import PAPERS, TARGETS
 from nmt_repro.papers.claims import read_claims
-from nmt_repro.papers.dag import PaperDag, paper_targets
-from nmt_repro.plan import Plan
-from nmt_repro.profiles import check_profiles, read_machine
-from nmt_repro.resources import Requests
-from nmt_repro.retries import Retries
-from nmt_repro.status import print_status
-from nmt_repro.summary import print_summary
-from nmt_repro.unfinished import member_keys, report_unfinished, study_so_far
+from nmt_repro.workflow.paper_inputs import PaperDag, paper_targets
+from nmt_repro.planning.plan import Plan
+from nmt_repro.workflow.profiles import check_profiles, read_machine
+from nmt_repro.workflow.resources import Requests
+from nmt_repro.workflow.retries import Retries
+from nmt_repro.cli.status import print_status
+from nmt_repro.cli.summary import print_summary
+from nmt_repro.workflow.unfinished import member_keys, report_unfinished, study_so_far
 from nmt_repro.workflow import driver, slurm_plugin
 
 # There is no `configfile:`, because Snakemake would merge a user's entry into a built-in one.

@@ -16,7 +16,7 @@ rule download_file:
     message:
         "Fetching {wildcards.filename}"
     shell:
-        "python -m nmt_repro.call corpus.download.fetch {params.flags:q}"
+        "python -m nmt_repro.jobs.call corpus.download.fetch {params.flags:q}"
         " --output {output.file:q} &> {log:q}"
 
 
@@ -33,7 +33,7 @@ rule generate_corpus:
             generation=dag.generated(w).generation, split=w.split, folder=Path(output[0]).parent
         ),
     shell:
-        "python -m nmt_repro.call corpus.grammar.generate {params.flags:q} &> {log:q}"
+        "python -m nmt_repro.jobs.call corpus.grammar.generate {params.flags:q} &> {log:q}"
 
 
 rule carve_corpus:
@@ -58,7 +58,7 @@ rule carve_corpus:
     message:
         "Taking sentences out of the training text"
     shell:
-        "python -m nmt_repro.call corpus.carve.carve {params.flags:q}"
+        "python -m nmt_repro.jobs.call corpus.hold_out.carve {params.flags:q}"
         " --threads {threads} --output {output.record:q} &> {log:q}"
 
 
@@ -86,7 +86,7 @@ rule prepare_subwords:
     message:
         "Preparing {params.dataset}"
     shell:
-        "python -m nmt_repro.call corpus.prepare.prepare {params.flags:q}"
+        "python -m nmt_repro.jobs.call corpus.prepare.prepare {params.flags:q}"
         " --threads {threads} --folder {output.folder:q} &> {log:q}"
 
 
@@ -107,7 +107,7 @@ rule binarize_subwords:
     message:
         "Binarising {params.dataset}"
     shell:
-        "python -m nmt_repro.call corpus.binarize.binarize --subwords {input.subwords:q}"
+        "python -m nmt_repro.jobs.call corpus.binarize.binarize --subwords {input.subwords:q}"
         " --threads {threads} --folder {output.folder:q} &> {log:q}"
 
 
@@ -136,7 +136,7 @@ rule check_dataset:
             sets={name: s.text for name, s in dag.dataset(w).corpus.sets.items()},
         ),
     shell:
-        "python -m nmt_repro.call corpus.stats.write_stats {params.flags:q}"
+        "python -m nmt_repro.jobs.call corpus.stats.write_stats {params.flags:q}"
         " --subwords {input.subwords:q} --output {output.stats:q} &> {log:q}"
 
 

@@ -2,7 +2,7 @@
 
 # With the environment, since it pins SacreBLEU.
 SCORING_CODE = [
-    *paths.code("entities", "metrics", "words", "reading", "evaluation/statistics"),
+    *paths.code("text/entities", "text/metrics", "text/words", "text/reading", "evaluation/statistics"),
     paths.PROJECT / "envs/analysis.yaml",
 ]
 
@@ -28,7 +28,7 @@ rule record_run:
             decodes_entities=dag.run(w).data.settings.decodes_entities,
         ),
     shell:
-        "python -m nmt_repro.call evaluation.runs.record_run {params.flags:q}"
+        "python -m nmt_repro.jobs.call evaluation.runs.record_run {params.flags:q}"
         " --training {input.training:q} --selection {input.selection:q}"
         " --output {output.record:q} &> {log:q}"
 
@@ -72,7 +72,7 @@ rule score_run:
     params:
         flags=lambda w: flags(scoring=dag.run(w).data.scoring(dag.run(w).sets)),
     shell:
-        "python -m nmt_repro.call evaluation.statistics.score_run {params.flags:q}"
+        "python -m nmt_repro.jobs.call evaluation.statistics.score_run {params.flags:q}"
         " --run {input.run:q} --output {output.record:q} &> {log:q}"
 
 
@@ -95,7 +95,7 @@ rule score_external:
             translations={n: t.text for n, t in dag.external(w).translations.items()},
         ),
     shell:
-        "python -m nmt_repro.call evaluation.statistics.score_external {params.flags:q}"
+        "python -m nmt_repro.jobs.call evaluation.statistics.score_external {params.flags:q}"
         " --system {wildcards.system} --output {output.record:q} &> {log:q}"
 
 
@@ -115,14 +115,14 @@ rule collect_study:
             key=dag.study_key(w), outline=dag.study(w), unfinished=[], **dag.study_members(w)
         ),
     shell:
-        "python -m nmt_repro.call evaluation.collect.collect {params.flags:q}"
+        "python -m nmt_repro.jobs.call evaluation.collect.collect {params.flags:q}"
         " --output {output.record:q} &> {log:q}"
 
 
 rule compare_systems:
     input:
         record=paths.STUDY_RECORD,
-        code=paths.code("metrics", "evaluation"),
+        code=paths.code("text/metrics", "evaluation"),
     output:
         paths.SCORE_FILES,
     log:
@@ -131,5 +131,5 @@ rule compare_systems:
     conda:
         "../envs/analysis.yaml"
     shell:
-        "python -m nmt_repro.call evaluation.scores.write_scores"
+        "python -m nmt_repro.jobs.call evaluation.scores.write_scores"
         " --record {input.record:q} &> {log:q}"

@@ -2,7 +2,7 @@
 # nmt_repro/papers/catalogue.py says which records each table and figure needs.
 
 PAPER_CODE = [
-    *paths.code("labels", "metrics", "evaluation", "reporting", "papers"),
+    *paths.code("labels", "text/metrics", "evaluation", "reporting", "papers"),
     paths.CLAIMS_FILE,
     paths.PUBLISHED_NUMBERS,
 ]
@@ -21,7 +21,7 @@ rule describe_paper:
     params:
         flags=lambda w: flags(record=papers.record(w)),
     shell:
-        "python -m nmt_repro.call papers.stored.describe {params.flags:q} &> {log:q}"
+        "python -m nmt_repro.jobs.call papers.stored.describe {params.flags:q} &> {log:q}"
 
 
 rule collect_experiment:
@@ -45,7 +45,7 @@ rule collect_experiment:
             **papers.members(w),
         ),
     shell:
-        "python -m nmt_repro.call evaluation.collect.collect {params.flags:q}"
+        "python -m nmt_repro.jobs.call evaluation.collect.collect {params.flags:q}"
         " --output {output.record:q} &> {log:q}"
 
 
@@ -71,8 +71,8 @@ rule probe_models:
     message:
         "Measuring {wildcards.record}"
     shell:
-        "python -m nmt_repro.cards {resources.local_gpus}"
-        " python -m nmt_repro.call engine.{params.kind}.{params.kind} {params.flags:q}"
+        "python -m nmt_repro.jobs.gpu_lock {resources.local_gpus}"
+        " python -m nmt_repro.jobs.call engine.{params.kind}.{params.kind} {params.flags:q}"
         " --output {output.record:q} &> {log:q}"
 
 
@@ -94,7 +94,7 @@ rule choose_sentences:
         kind=lambda w: papers.source(w).kind,
         flags=lambda w: flags(**papers.sentences(w)),
     shell:
-        "python -m nmt_repro.call evaluation.sentences.{params.kind} {params.flags:q}"
+        "python -m nmt_repro.jobs.call evaluation.sentences.{params.kind} {params.flags:q}"
         " --output {output.record:q} &> {log:q}"
 
 
@@ -111,7 +111,7 @@ rule write_paper_table:
     conda:
         "../envs/analysis.yaml"
     shell:
-        "python -m nmt_repro.call papers.report.write_table"
+        "python -m nmt_repro.jobs.call papers.report.write_table"
         " --paper {wildcards.paper} --name {wildcards.name} &> {log:q}"
 
 
@@ -128,7 +128,7 @@ rule draw_paper_figure:
     conda:
         "../envs/analysis.yaml"
     shell:
-        "python -m nmt_repro.call papers.report.draw_figure"
+        "python -m nmt_repro.jobs.call papers.report.draw_figure"
         " --paper {wildcards.paper} --name {wildcards.name} &> {log:q}"
 
 
@@ -146,7 +146,7 @@ rule judge_claims:
     params:
         flags=lambda w: flags(paper=w.paper, claims=read_claims(w.paper)),
     shell:
-        "python -m nmt_repro.call papers.verdicts.write_claims {params.flags:q} &> {log:q}"
+        "python -m nmt_repro.jobs.call papers.verdicts.write_claims {params.flags:q} &> {log:q}"
 
 
 rule write_paper_report:
@@ -161,7 +161,7 @@ rule write_paper_report:
     conda:
         "../envs/analysis.yaml"
     shell:
-        "python -m nmt_repro.call papers.report.write_report --paper {wildcards.paper} &> {log:q}"
+        "python -m nmt_repro.jobs.call papers.report.write_report --paper {wildcards.paper} &> {log:q}"
 
 
 # For `figures`, and after a failure. As in report.smk, no record is an input of these.
@@ -180,7 +180,7 @@ rule redraw_paper:
     message:
         "Redrawing {wildcards.paper}"
     shell:
-        "python -m nmt_repro.call papers.report.redraw {params.flags:q} &> {log:q}"
+        "python -m nmt_repro.jobs.call papers.report.redraw {params.flags:q} &> {log:q}"
 
 
 rule experiment_so_far:
@@ -196,7 +196,7 @@ rule experiment_so_far:
     params:
         flags=lambda w: flags(**papers.so_far(w), output=papers.source(w).path),
     shell:
-        "python -m nmt_repro.call evaluation.collect.collect {params.flags:q} &> {log:q}"
+        "python -m nmt_repro.jobs.call evaluation.collect.collect {params.flags:q} &> {log:q}"
 
 
 rule paper_so_far:
@@ -217,5 +217,5 @@ rule paper_so_far:
         "Drawing what there is of {wildcards.paper}"
     shell:
         "exec &> {log:q};"
-        " python -m nmt_repro.call papers.stored.describe {params.record:q};"
-        " python -m nmt_repro.call papers.report.redraw {params.flags:q}"
+        " python -m nmt_repro.jobs.call papers.stored.describe {params.record:q};"
+        " python -m nmt_repro.jobs.call papers.report.redraw {params.flags:q}"

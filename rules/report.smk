@@ -17,7 +17,7 @@ rule write_table:
     conda:
         "../envs/analysis.yaml"
     shell:
-        "python -m nmt_repro.call reporting.tables.write_table"
+        "python -m nmt_repro.jobs.call reporting.tables.write_table"
         " --record {input.record:q} --name {wildcards.name} &> {log:q}"
 
 
@@ -35,7 +35,7 @@ rule draw_figure:
     conda:
         "../envs/analysis.yaml"
     shell:
-        "python -m nmt_repro.call reporting.figures.draw_figure"
+        "python -m nmt_repro.jobs.call reporting.figures.draw_figure"
         " --record {input.record:q} --name {wildcards.name} &> {log:q}"
 
 
@@ -53,7 +53,7 @@ rule write_report:
     conda:
         "../envs/analysis.yaml"
     shell:
-        "python -m nmt_repro.call reporting.report.write_report"
+        "python -m nmt_repro.jobs.call reporting.report.write_report"
         " --record {input.record:q} &> {log:q}"
 
 
@@ -74,8 +74,8 @@ rule redraw_study:
         "Redrawing {wildcards.study}"
     shell:
         "exec &> {log:q};"
-        " python -m nmt_repro.call evaluation.scores.write_scores --record {params.record:q};"
-        " python -m nmt_repro.call reporting.report.redraw --record {params.record:q}"
+        " python -m nmt_repro.jobs.call evaluation.scores.write_scores --record {params.record:q};"
+        " python -m nmt_repro.jobs.call reporting.report.redraw --record {params.record:q}"
 
 
 use rule redraw_study as redraw_published with:
@@ -109,7 +109,7 @@ rule publish_study:
     message:
         "Publishing {wildcards.study}"
     shell:
-        "python -m nmt_repro.call evaluation.publish.publish {params.flags:q}"
+        "python -m nmt_repro.jobs.call evaluation.publish.publish {params.flags:q}"
         " --output {params.record:q} &> {log:q}"
 
 
@@ -131,7 +131,7 @@ rule report_so_far:
         ),
     shell:
         "exec &> {log:q};"
-        " python -m nmt_repro.call evaluation.collect.collect {params.flags:q}"
+        " python -m nmt_repro.jobs.call evaluation.collect.collect {params.flags:q}"
         " --output {params.record:q};"
-        " python -m nmt_repro.call evaluation.scores.write_scores --record {params.record:q};"
-        " python -m nmt_repro.call reporting.report.redraw --record {params.record:q}"
+        " python -m nmt_repro.jobs.call evaluation.scores.write_scores --record {params.record:q};"
+        " python -m nmt_repro.jobs.call reporting.report.redraw --record {params.record:q}"

@@ -1,6 +1,7 @@
 """FUNMT, Parallel Attention and other methods, as a plugin for fairseq's `--user-dir`."""
 
-from . import funmt_criterion, funmt_task, mends, method_criterion, method_task
+from . import compatibility, method_criterion, method_task
+from .funmt import criterion, task
 from .tuned import adam
 
-__all__ = ["adam", "funmt_criterion", "funmt_task", "mends", "method_criterion", "method_task"]
+__all__ = ["adam", "compatibility", "criterion", "method_criterion", "method_task", "task"]

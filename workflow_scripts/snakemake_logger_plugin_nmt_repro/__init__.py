@@ -4,7 +4,7 @@ from logging import LogRecord
 
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 
-from nmt_repro.console import Dashboard
+from nmt_repro.cli.console import Dashboard
 
 
 class LogHandler(LogHandlerBase):

@@ -17,7 +17,7 @@ from fairseq.trainer import Trainer
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from nmt_repro.engine.clock import seconds_of
-from nmt_repro.imports import import_stage
+from nmt_repro.jobs.imports import import_stage
 
 _aten = torch.ops.aten
 PRODUCTS = (_aten.mm, _aten.addmm, _aten.addmm_, _aten.bmm, _aten.baddbmm)

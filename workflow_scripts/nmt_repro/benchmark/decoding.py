@@ -8,15 +8,15 @@ from pathlib import Path
 import torch
 
 from nmt_repro.benchmark.rows import Row, stock_environment
-from nmt_repro.call import flags
 from nmt_repro.config.schema import Search
 from nmt_repro.engine import checkpoints
 from nmt_repro.engine.clock import seconds_of
 from nmt_repro.engine.selection import contenders
 from nmt_repro.engine.translator import Translator
-from nmt_repro.orders import Member
+from nmt_repro.jobs.arguments import Member
+from nmt_repro.jobs.call import flags
 from nmt_repro.paths import SIDES
-from nmt_repro.reading.bitext import Bitext
+from nmt_repro.text.reading.bitext import Bitext
 
 TURNS = 8
 # From a fresh process, since a child's peak memory starts at that of its parent.
@@ -53,7 +53,7 @@ def _run(command: list[str], environment: dict[str, str] | None = None) -> tuple
 def compare_selection(member: Member, valid: Bitext, binary: Path, gpu: bool, scratch: Path) -> Row:
     """Whole commands. The peer gets its two averages ready-made, and does not detokenise."""
     search = member.search.part(Search, selections=["overall"])
-    ours = [sys.executable, "-m", "nmt_repro.call", "engine.selection.select"]
+    ours = [sys.executable, "-m", "nmt_repro.jobs.call", "engine.selection.select"]
     ours += flags(training=member.training, search=search, gpu=gpu, metric="bleu", valid=valid)
     ours += flags(output=scratch / "selection.json", folder=scratch / "valid")
     peer = [sys.executable, "-m", "fairseq_cli.generate", str(binary), "--gen-subset=valid"]

@@ -15,11 +15,11 @@ from nmt_repro.benchmark.training import Turn, compare_steps, real_batches
 from nmt_repro.engine.clock import seconds_of
 from nmt_repro.engine.device import require_device
 from nmt_repro.engine.speed import build_trainer
-from nmt_repro.orders import Member
+from nmt_repro.jobs.arguments import Member
+from nmt_repro.jobs.training import Training
 from nmt_repro.paths import DICTIONARY, SIDES
-from nmt_repro.reading.bitext import Bitext
-from nmt_repro.reading.lines import read_lines, write_lines
-from nmt_repro.training import Training
+from nmt_repro.text.reading.bitext import Bitext
+from nmt_repro.text.reading.lines import read_lines, write_lines
 from nmt_repro_fairseq.parallel_attention import Branches
 from nmt_repro_fairseq.tuned.layers import BranchesTogether
 

@@ -18,9 +18,9 @@ from fairseq.tasks.translation import load_langpair_dataset
 from nmt_repro.benchmark.rows import Row, stock_environment
 from nmt_repro.config.schema import Method
 from nmt_repro.engine.arguments import fairseq_arguments
-from nmt_repro.machine import Placement
+from nmt_repro.jobs.machine import Placement
+from nmt_repro.jobs.training import Training
 from nmt_repro.paths import DICTIONARY, SIDES
-from nmt_repro.training import Training
 
 Turn = list[dict[str, Any]]  # batches
 PAUSE = 0.25  # seconds. The threads of the side before spin for 0.2 after their work

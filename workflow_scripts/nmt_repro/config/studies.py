@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from pydantic import ValidationError
 
 from nmt_repro.config.corpora import Dataset
+from nmt_repro.config.papers import PAPERS, TARGETS
 from nmt_repro.config.schema import Config, Recipe, Study, System
 from nmt_repro.errors import unknown
-from nmt_repro.papers.catalogue import PAPERS, TARGETS
 
 RESERVED_TARGETS = (
     *("all", "figures", "plan", "benchmark", "translate", "export", "init", "prune", "retrain"),

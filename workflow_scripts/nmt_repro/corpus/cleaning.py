@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from nmt_repro.config.corpora import Preparation
-from nmt_repro.subwords import MAX_POSITIONS
+from nmt_repro.text.subwords import MAX_POSITIONS
 
 FILTERS = ("not_empty", "within_length", "within_ratio")
 MAX_WORD_CHARACTERS = 1000  # BPE takes minutes over one word of a megabyte

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from nmt_repro.config.corpora import Preparation
 from nmt_repro.paths import DICTIONARY, SIDES
-from nmt_repro.reading.lines import read_lines, write_lines
-from nmt_repro.subwords import FAIRSEQ_SYMBOLS
+from nmt_repro.text.reading.lines import read_lines, write_lines
+from nmt_repro.text.subwords import FAIRSEQ_SYMBOLS
 
 
 def write_dictionaries(

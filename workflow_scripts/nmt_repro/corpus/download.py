@@ -11,8 +11,8 @@ import urllib3
 
 from nmt_repro.config.corpora import File
 from nmt_repro.errors import UserError
-from nmt_repro.hashes import checksum
-from nmt_repro.records import Pin
+from nmt_repro.storage.hashes import checksum
+from nmt_repro.storage.records import Pin
 
 PAUSES = (1, 2, 5, 15, 30)  # seconds, after each attempt in a row that brings nothing new
 TIMEOUT = 60

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from nmt_repro.config.corpora import VALID
 from nmt_repro.corpus import lexicon
 from nmt_repro.corpus.lexicon import NOTHING, Word
-from nmt_repro.orders import Generation
-from nmt_repro.reading.lines import write_pairs
+from nmt_repro.jobs.arguments import Generation
+from nmt_repro.text.reading.lines import write_pairs
 
 CLAUSE_WEIGHTS = {1: 10, 2: 6, 3: 3, 4: 1}
 

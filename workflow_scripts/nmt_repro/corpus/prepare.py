@@ -18,13 +18,13 @@ from nmt_repro.corpus.cleaning import FILTERS, Pair, subwords_pass, words_fault
 from nmt_repro.corpus.dictionaries import write_dictionaries
 from nmt_repro.corpus.parallel import in_chunks
 from nmt_repro.errors import UserError
-from nmt_repro.hashes import checksum
 from nmt_repro.paths import PREPARATION_RECORD, SIDES
-from nmt_repro.reading.bitext import Bitext
-from nmt_repro.reading.lines import write_pairs
-from nmt_repro.records import PreparationRecord
-from nmt_repro.subwords import Subwords, codes_files
-from nmt_repro.words import Words
+from nmt_repro.storage.hashes import checksum
+from nmt_repro.storage.records import PreparationRecord
+from nmt_repro.text.reading.bitext import Bitext
+from nmt_repro.text.reading.lines import write_pairs
+from nmt_repro.text.subwords import Subwords, codes_files
+from nmt_repro.text.words import Words
 
 
 class Tally(NamedTuple):

@@ -3,21 +3,21 @@
 from pathlib import Path
 
 from nmt_repro.config.corpora import Preparation, Published
-from nmt_repro.corpus.carve import plain
+from nmt_repro.corpus.hold_out import plain
 from nmt_repro.errors import UserError
 from nmt_repro.paths import PREPARATION_RECORD
-from nmt_repro.reading.bitext import Bitext, Segment, format_of
-from nmt_repro.reading.lines import write_lines
-from nmt_repro.reading.ted import talk_ids
-from nmt_repro.records import (
+from nmt_repro.storage.records import (
     CarvingRecord,
     DataStats,
     EvaluationSetStats,
     PreparationRecord,
     PublishedCount,
 )
-from nmt_repro.subwords import MAX_POSITIONS, Subwords
-from nmt_repro.words import Words
+from nmt_repro.text.reading.bitext import Bitext, Segment, format_of
+from nmt_repro.text.reading.lines import write_lines
+from nmt_repro.text.reading.ted import talk_ids
+from nmt_repro.text.subwords import MAX_POSITIONS, Subwords
+from nmt_repro.text.words import Words
 
 MAX_SOURCE_CHARACTERS = 20_000  # refused before BPE, which would take long over it
 

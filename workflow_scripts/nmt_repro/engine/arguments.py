@@ -4,10 +4,10 @@ import json
 from typing import Any
 
 from nmt_repro.config.schema import Method, Optimization
-from nmt_repro.machine import Placement
+from nmt_repro.jobs.machine import Placement
+from nmt_repro.jobs.training import Training
 from nmt_repro.paths import SIDES
-from nmt_repro.subwords import MAX_POSITIONS
-from nmt_repro.training import Training
+from nmt_repro.text.subwords import MAX_POSITIONS
 
 Options = dict[str, Any]  # True is a bare flag; False and None leave the option out
 NEVER = 10**9

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from nmt_repro.engine.translator import Translator, chosen_weights
 from nmt_repro.errors import UserError
-from nmt_repro.orders import Member
-from nmt_repro.papers.records import Attention
-from nmt_repro.reading.bitext import Bitext
+from nmt_repro.jobs.arguments import Member
+from nmt_repro.storage.paper_records import Attention
+from nmt_repro.text.reading.bitext import Bitext
 
 SENTENCES = 200
 DRAWN_LENGTH = 9  # the most tokens that a panel can label in a column of print

@@ -15,7 +15,7 @@ import torch
 
 import nmt_repro_fairseq  # noqa: F401  (registers the models, and lets torch load checkpoints)
 from nmt_repro import paths
-from nmt_repro.records import Pruned
+from nmt_repro.storage.records import Pruned
 
 KEPT = 10  # selection considers no earlier ones
 Group = tuple[Path, ...]  # checkpoints to average, in the order of training

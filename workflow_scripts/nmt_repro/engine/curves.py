@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 from nmt_repro.config.schema import Optimization
-from nmt_repro.records import CurvePoint, Progress
-from nmt_repro_fairseq.funmt_criterion import DIAGNOSTICS
+from nmt_repro.storage.records import CurvePoint, Progress
+from nmt_repro_fairseq.funmt.criterion import DIAGNOSTICS
 
 _LOGGED = re.compile(r"\| (train_inner|valid) \| (\{.*\})$")
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from nmt_repro.config.schema import Search
 from nmt_repro.engine.checkpoints import Group
 from nmt_repro.engine.translator import Output, Translator
-from nmt_repro.reading.bitext import Bitext
-from nmt_repro.records import SelectionRecord
+from nmt_repro.storage.records import SelectionRecord
+from nmt_repro.text.reading.bitext import Bitext
 
 
 def decode(

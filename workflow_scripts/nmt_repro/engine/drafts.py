@@ -13,8 +13,8 @@ from nmt_repro import paths
 from nmt_repro.config.schema import Search
 from nmt_repro.engine.translator import Translator
 from nmt_repro.errors import UserError
-from nmt_repro.locks import locked
-from nmt_repro.records import Drafts, TrainingRecord
+from nmt_repro.storage.locks import locked
+from nmt_repro.storage.records import Drafts, TrainingRecord
 
 SHARD = 200_000  # sentences
 

@@ -14,9 +14,9 @@ from nmt_repro import paths
 from nmt_repro.config.corpora import Preparation
 from nmt_repro.engine import checkpoints
 from nmt_repro.errors import naming_files
-from nmt_repro.locks import locked
-from nmt_repro.orders import FinishedRun, Toolkit
-from nmt_repro.records import FORMAT_VERSION
+from nmt_repro.jobs.arguments import FinishedRun, Toolkit
+from nmt_repro.storage.locks import locked
+from nmt_repro.storage.records import FORMAT_VERSION
 from nmt_repro_fairseq.export import without_reverse_decoder
 
 PACKAGE = paths.SCRIPTS / "nmt_repro"
@@ -63,8 +63,9 @@ def _write_for_ctranslate2(state: dict[str, Any], folder: Path) -> None:
 
 def _write_program(run: FinishedRun, toolkit: Toolkit, folder: Path) -> None:
     """The modules for text are the very ones that prepared the training data."""
-    for name in ("utf8.py", "entities.py", "words.py", "subwords.py", "standalone/translate.py"):
-        shutil.copyfile(PACKAGE / name, folder / Path(name).name)
+    for name in ("utf8.py", "entities.py", "words.py", "subwords.py"):
+        shutil.copyfile(PACKAGE / "text" / name, folder / name)
+    shutil.copyfile(PACKAGE / "standalone/translate.py", folder / "translate.py")
     shutil.copyfile(PACKAGE / f"standalone/with_{toolkit}.py", folder / "search.py")
     shutil.copyfile(paths.PROJECT / "LICENSE", folder / "LICENSE")
 

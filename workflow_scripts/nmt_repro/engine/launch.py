@@ -9,12 +9,12 @@ from pathlib import Path
 import torch
 
 from nmt_repro import paths
-from nmt_repro.call import flags
 from nmt_repro.config.schema import Optimization
 from nmt_repro.engine.worker import work
 from nmt_repro.errors import UserError
-from nmt_repro.machine import Placement
-from nmt_repro.records import Failure
+from nmt_repro.jobs.call import flags
+from nmt_repro.jobs.machine import Placement
+from nmt_repro.storage.records import Failure
 
 
 def launch(arguments: list[str], recipe: Optimization, placement: Placement, folder: Path) -> None:
@@ -24,7 +24,7 @@ def launch(arguments: list[str], recipe: Optimization, placement: Placement, fol
     threads = torch.get_num_threads()
     command = [
         *_torchrun(placement, threads),
-        *("--module", "nmt_repro.call", "engine.worker.work"),
+        *("--module", "nmt_repro.jobs.call", "engine.worker.work"),
         *flags(arguments=arguments, recipe=recipe, placement=placement, folder=folder),
     ]
     each = str(max(1, threads // placement.processes_per_node))

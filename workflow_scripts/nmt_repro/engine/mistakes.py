@@ -6,9 +6,9 @@ from pathlib import Path
 from sacrebleu import sentence_chrf
 
 from nmt_repro.engine.translator import Translator, chosen_weights
-from nmt_repro.orders import Member
-from nmt_repro.papers.records import Sentence, Sentences
-from nmt_repro.reading.bitext import Bitext
+from nmt_repro.jobs.arguments import Member
+from nmt_repro.storage.paper_records import Sentence, Sentences
+from nmt_repro.text.reading.bitext import Bitext
 
 TRIED, SHOWN = 200, 6
 CHARACTERS = range(10, 120)  # of both sides, so that an example fits into a table

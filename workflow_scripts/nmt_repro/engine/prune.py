@@ -4,8 +4,8 @@ from pathlib import Path
 
 from nmt_repro import paths
 from nmt_repro.engine import checkpoints
-from nmt_repro.locks import locked
-from nmt_repro.records import Pruned, SelectionRecord
+from nmt_repro.storage.locks import locked
+from nmt_repro.storage.records import Pruned, SelectionRecord
 
 
 def prune(folder: Path) -> None:

@@ -11,9 +11,9 @@ from nmt_repro.engine import checkpoints
 from nmt_repro.engine.checkpoints import Group
 from nmt_repro.engine.translator import Translator
 from nmt_repro.errors import UserError
-from nmt_repro.metrics import score_of_rows, sentence_statistics
-from nmt_repro.reading.bitext import Bitext
-from nmt_repro.records import Candidate, SelectionRecord
+from nmt_repro.storage.records import Candidate, SelectionRecord
+from nmt_repro.text.metrics import score_of_rows, sentence_statistics
+from nmt_repro.text.reading.bitext import Bitext
 
 
 def contenders(saved: Sequence[Path], selection: str) -> list[Group]:

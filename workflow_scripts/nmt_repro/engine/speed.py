@@ -21,13 +21,13 @@ from nmt_repro.engine.device import require_device
 from nmt_repro.engine.trainer import CarefulTrainer
 from nmt_repro.engine.translator import Translator, chosen_weights
 from nmt_repro.engine.worker import fairseq_config
-from nmt_repro.machine import Placement
-from nmt_repro.orders import Member
-from nmt_repro.papers.records import Speed, Speeds
-from nmt_repro.reading.bitext import Bitext
-from nmt_repro.records import TrainingRecord
-from nmt_repro.subwords import MAX_POSITIONS
-from nmt_repro.training import Training
+from nmt_repro.jobs.arguments import Member
+from nmt_repro.jobs.machine import Placement
+from nmt_repro.jobs.training import Training
+from nmt_repro.storage.paper_records import Speed, Speeds
+from nmt_repro.storage.records import TrainingRecord
+from nmt_repro.text.reading.bitext import Bitext
+from nmt_repro.text.subwords import MAX_POSITIONS
 from nmt_repro_fairseq.method_task import WithDrafts
 
 ROUNDS = 3

@@ -18,10 +18,17 @@ from nmt_repro.engine.curves import read_curve
 from nmt_repro.engine.device import require_device
 from nmt_repro.engine.launch import launch
 from nmt_repro.errors import UserError
-from nmt_repro.locks import locked
-from nmt_repro.machine import Placement
-from nmt_repro.records import Attempt, Attempts, Drafts, Failure, PreparationRecord, TrainingRecord
-from nmt_repro.training import Training
+from nmt_repro.jobs.machine import Placement
+from nmt_repro.jobs.training import Training
+from nmt_repro.storage.locks import locked
+from nmt_repro.storage.records import (
+    Attempt,
+    Attempts,
+    Drafts,
+    Failure,
+    PreparationRecord,
+    TrainingRecord,
+)
 
 ATTEMPTS = "attempts.json"
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from nmt_repro.engine.translator import Translator
-from nmt_repro.entities import decode_entities
 from nmt_repro.errors import UserError, naming_files
-from nmt_repro.orders import FinishedRun
-from nmt_repro.reading.lines import describe_decomposed, read_lines, read_stream, write_lines
-from nmt_repro.subwords import MAX_POSITIONS
+from nmt_repro.jobs.arguments import FinishedRun
+from nmt_repro.text.entities import decode_entities
+from nmt_repro.text.reading.lines import describe_decomposed, read_lines, read_stream, write_lines
+from nmt_repro.text.subwords import MAX_POSITIONS
 
 LINES_AT_A_TIME = 5000
 

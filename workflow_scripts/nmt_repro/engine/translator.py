@@ -15,12 +15,12 @@ from nmt_repro.engine import checkpoints
 from nmt_repro.engine.decoder import Decoder, drafters_in
 from nmt_repro.engine.device import require_device
 from nmt_repro.errors import UserError
-from nmt_repro.locks import locked
-from nmt_repro.orders import Member
-from nmt_repro.reading.lines import write_lines
-from nmt_repro.records import SelectionRecord, TrainingRecord
-from nmt_repro.subwords import Subwords, join_subwords
-from nmt_repro.words import Words
+from nmt_repro.jobs.arguments import Member
+from nmt_repro.storage.locks import locked
+from nmt_repro.storage.records import SelectionRecord, TrainingRecord
+from nmt_repro.text.reading.lines import write_lines
+from nmt_repro.text.subwords import Subwords, join_subwords
+from nmt_repro.text.words import Words
 
 
 class Output(NamedTuple):

@@ -19,8 +19,8 @@ from nmt_repro.config.schema import Optimization
 from nmt_repro.engine.curves import ProgressWriter
 from nmt_repro.engine.trainer import CarefulTrainer
 from nmt_repro.errors import UserError
-from nmt_repro.machine import Placement
-from nmt_repro.records import Failure
+from nmt_repro.jobs.machine import Placement
+from nmt_repro.storage.records import Failure
 
 _OUT_OF_MEMORY = ("out of memory", "can't allocate memory")  # CUDA's words, and the CPU's
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nmt_repro.metrics import score_of_totals
+from nmt_repro.text.metrics import score_of_totals
 
 RESAMPLES = 1000
 SEED = 12345

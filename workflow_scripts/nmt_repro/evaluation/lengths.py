@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from nmt_repro.metrics import is_meaningful, score_of_rows
+from nmt_repro.text.metrics import is_meaningful, score_of_rows
 
 WIDTH = 10
 OPEN_BUCKET = 6  # 61 and longer

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from nmt_repro.records import DataStats, Statistics, StudyOutline, StudyRecord, Unfinished
+from nmt_repro.storage.records import DataStats, Statistics, StudyOutline, StudyRecord, Unfinished
 
 
 def publish(

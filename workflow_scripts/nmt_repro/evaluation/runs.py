@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from nmt_repro.records import (
+from nmt_repro.storage.records import (
     RunRecord,
     SelectionFacts,
     SelectionRecord,

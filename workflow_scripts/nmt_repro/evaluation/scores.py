@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from nmt_repro.config.corpora import POOLED, VALID
 from nmt_repro.evaluation.bootstrap import Comparison, Sample, compare
 from nmt_repro.evaluation.lengths import Bucket, by_length
-from nmt_repro.records import Scored, Statistics, StudyRecord
+from nmt_repro.storage.records import Scored, Statistics, StudyRecord
 
 
 class Place(NamedTuple):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from sacrebleu import sentence_chrf
 
-from nmt_repro.orders import Member, Scoring
-from nmt_repro.papers.records import Sentence, Sentences
-from nmt_repro.reading.lines import read_lines
+from nmt_repro.jobs.arguments import Member, Scoring
+from nmt_repro.storage.paper_records import Sentence, Sentences
+from nmt_repro.text.reading.lines import read_lines
 
 SAMPLE, SAMPLE_SEED = 50, 1
 BETTER, WORSE = 4, 2

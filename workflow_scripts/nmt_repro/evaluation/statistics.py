@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from nmt_repro.config.corpora import Tokenization
 from nmt_repro.errors import UserError
-from nmt_repro.metrics import ON_TOKENS, sentence_statistics
-from nmt_repro.orders import Scoring
-from nmt_repro.reading.bitext import Bitext, Segment, describe_empty_references
-from nmt_repro.reading.lines import describe_decomposed, read_lines, unequal_lines
-from nmt_repro.records import RunRecord, Scored, Statistics
+from nmt_repro.jobs.arguments import Scoring
+from nmt_repro.storage.records import RunRecord, Scored, Statistics
+from nmt_repro.text.metrics import ON_TOKENS, sentence_statistics
+from nmt_repro.text.reading.bitext import Bitext, Segment, describe_empty_references
+from nmt_repro.text.reading.lines import describe_decomposed, read_lines, unequal_lines
 
 
 class Translation(NamedTuple):
@@ -116,6 +116,6 @@ def _lengths(sources: Sequence[str], settings: Tokenization) -> list[int]:
         return [len("".join(source.split())) for source in sources]
     if settings.tokenizers[0] in ("moses", "none"):
         return [len(source.split()) for source in sources]
-    from nmt_repro.words import Words  # slow to load, and rarely needed here
+    from nmt_repro.text.words import Words  # slow to load, and rarely needed here
 
     return list(map(len, map(Words(settings, 0).split, sources)))

@@ -11,9 +11,9 @@ from nmt_repro.evaluation.bootstrap import Sample
 from nmt_repro.labels import METRICS
 from nmt_repro.papers.claims import Claim
 from nmt_repro.papers.ratings import Ratings
-from nmt_repro.papers.records import Attention, Speeds
 from nmt_repro.papers.rule import Effect
 from nmt_repro.papers.stored import Outcome, Stored
+from nmt_repro.storage.paper_records import Attention, Speeds
 
 LONG_QUANTILE = 0.75
 Samples = dict[int, Sample]  # by seed

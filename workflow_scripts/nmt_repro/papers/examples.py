@@ -5,10 +5,10 @@ from difflib import SequenceMatcher
 
 import pandas as pd
 
-from nmt_repro.papers.catalogue import NIST_BIG
-from nmt_repro.papers.records import Sentences
+from nmt_repro.config.papers import NIST_BIG
 from nmt_repro.papers.stored import Stored
 from nmt_repro.reporting.formats import Cell, Part, Span, Table
+from nmt_repro.storage.paper_records import Sentences
 
 # Chinese and Japanese are compared by character, and other scripts by word.
 _UNIT = re.compile(r"[^\W\u2e80-\u9fff\uf900-\uffef]+\s*|\S\s*")

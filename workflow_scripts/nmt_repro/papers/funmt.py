@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import pandas as pd
 
 from nmt_repro.config.corpora import VALID
+from nmt_repro.config.papers import BOTH, FUNMT_WMT, NIST_BASE, NIST_BIG
 from nmt_repro.labels import METRICS, MISSING, SELECTIONS, number
 from nmt_repro.papers import catalogue, tables
-from nmt_repro.papers.catalogue import BOTH, FUNMT_WMT, NIST_BASE, NIST_BIG
 from nmt_repro.papers.cells import BESIDE, LEGEND, MARKS, Cells, Place, published_numbers
 from nmt_repro.papers.effects import speed_changes
 from nmt_repro.papers.ratings import FAULTS, Ratings
-from nmt_repro.papers.records import Speeds
 from nmt_repro.papers.stored import AVERAGE, Measured, Outcome, Stored
 from nmt_repro.reporting.formats import Part, Table
+from nmt_repro.storage.paper_records import Speeds
 
 RIVALS = ("async_bidirectional", "future_kd", "sync_bidirectional", "future_cost")
 SPEEDS = {"train": "training_speed", "decode": "decoding_speed"}

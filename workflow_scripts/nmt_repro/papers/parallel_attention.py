@@ -1,13 +1,13 @@
 """The tables of the Parallel Attention paper."""
 
+from nmt_repro.config.papers import PARALLEL_IWSLT, PARALLEL_WMT14, PARALLEL_WMT16
 from nmt_repro.labels import METRICS, MISSING, number
-from nmt_repro.metrics import SENTENCE_MEAN
 from nmt_repro.papers import catalogue, tables
-from nmt_repro.papers.catalogue import PARALLEL_IWSLT, PARALLEL_WMT14, PARALLEL_WMT16
 from nmt_repro.papers.cells import BESIDE, LEGEND, Cells, Place, Published, published_numbers
 from nmt_repro.papers.effects import speed_changes
 from nmt_repro.papers.stored import Measured, Stored
 from nmt_repro.reporting.formats import Part, Table
+from nmt_repro.text.metrics import SENTENCE_MEAN
 
 UNUSED = "parallel_wmt14_en_fr"
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from nmt_repro import paths
 from nmt_repro.config.loading import load_config
+from nmt_repro.config.papers import FOR_EACH_SEED, PAPERS, Material, record_name
 from nmt_repro.config.schema import Config
 from nmt_repro.errors import UserError
-from nmt_repro.hashes import checksum, digest
-from nmt_repro.papers.catalogue import FOR_EACH_SEED, PAPERS, Material, record_name
 from nmt_repro.papers.departures import of_corpus, of_recipe, of_sweep, of_system
-from nmt_repro.papers.records import Experiment, PaperRecord
-from nmt_repro.plan import Data, Plan, Run
-from nmt_repro.records import StudyOutline
+from nmt_repro.planning.plan import Data, Plan, Run
+from nmt_repro.storage.hashes import checksum, digest
+from nmt_repro.storage.paper_records import Experiment, PaperRecord
+from nmt_repro.storage.records import StudyOutline
 
 
 @dataclass(frozen=True)

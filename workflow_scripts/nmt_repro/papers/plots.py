@@ -12,15 +12,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from nmt_repro.config.corpora import VALID
+from nmt_repro.config.papers import BOTH, CURVES, LAMBDA, NIST_BIG
 from nmt_repro.evaluation.lengths import by_length
 from nmt_repro.labels import METRICS
-from nmt_repro.papers.catalogue import BOTH, CURVES, LAMBDA, NIST_BIG
-from nmt_repro.papers.records import Attention
 from nmt_repro.papers.stored import Outcome, Stored
-from nmt_repro.records import RunRecord
 from nmt_repro.reporting.drawing import COLUMN, line_style
 from nmt_repro.reporting.fonts import fonts_for
 from nmt_repro.reporting.results import over_seeds
+from nmt_repro.storage.paper_records import Attention
+from nmt_repro.storage.records import RunRecord
 
 HEADS_IN_A_ROW = 3
 

@@ -11,12 +11,12 @@ from pathlib import Path
 import pandas as pd
 
 from nmt_repro import paths
+from nmt_repro.config.papers import record_name
 from nmt_repro.errors import UserError
-from nmt_repro.hashes import digest
-from nmt_repro.papers.catalogue import record_name
-from nmt_repro.papers.records import Sentences
 from nmt_repro.papers.stored import Stored
 from nmt_repro.reporting.formats import save_csv
+from nmt_repro.storage.hashes import digest
+from nmt_repro.storage.paper_records import Sentences
 
 FAULTS = ("mistranslated", "missed")
 COLUMNS = [f"{side} {fault}" for side in "AB" for fault in FAULTS]

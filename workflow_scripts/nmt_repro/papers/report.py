@@ -9,9 +9,9 @@ from typing import NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
+from nmt_repro.config.papers import PAPERS
 from nmt_repro.labels import number
 from nmt_repro.papers import diagrams, examples, funmt, parallel_attention, plots
-from nmt_repro.papers.catalogue import PAPERS
 from nmt_repro.papers.claims import Claim
 from nmt_repro.papers.stored import Stored
 from nmt_repro.papers.verdicts import write_claims

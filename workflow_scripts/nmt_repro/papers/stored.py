@@ -10,11 +10,18 @@ from typing import TypeVar
 
 from nmt_repro import paths
 from nmt_repro.config.corpora import VALID
+from nmt_repro.config.papers import record_name
 from nmt_repro.evaluation.bootstrap import Sample
 from nmt_repro.labels import SELECTIONS
-from nmt_repro.papers.catalogue import record_name
-from nmt_repro.papers.records import PaperRecord
-from nmt_repro.records import DataStats, RunRecord, Statistics, StudyOutline, StudyRecord, View
+from nmt_repro.storage.paper_records import PaperRecord
+from nmt_repro.storage.records import (
+    DataStats,
+    RunRecord,
+    Statistics,
+    StudyOutline,
+    StudyRecord,
+    View,
+)
 
 V = TypeVar("V", bound=View)
 AVERAGE = "average"  # the unweighted mean over the test sets

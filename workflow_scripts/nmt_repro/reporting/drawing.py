@@ -8,8 +8,8 @@ import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
-from nmt_repro.records import StudyOutline
 from nmt_repro.reporting.formats import save_csv
+from nmt_repro.storage.records import StudyOutline
 
 COLUMN = 3.3  # inches, in a two-column paper
 # Okabe and Ito's colours. Dashes and markers tell the systems apart in grey, too.

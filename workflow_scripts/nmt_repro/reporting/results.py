@@ -7,7 +7,7 @@ import pandas as pd
 
 from nmt_repro.config.corpora import POOLED, VALID
 from nmt_repro.labels import METRICS, SELECTIONS
-from nmt_repro.records import RunRecord, StudyRecord
+from nmt_repro.storage.records import RunRecord, StudyRecord
 
 _NUMBERS = ("score", "delta", "ci_low", "ci_high", "p_value", "sentences")
 _WHOLE_NUMBERS = ("seed", "min_length", "max_length")

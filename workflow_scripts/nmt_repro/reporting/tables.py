@@ -11,9 +11,9 @@ import pandas as pd
 from nmt_repro.config.corpora import VALID
 from nmt_repro.errors import UserError, unknown
 from nmt_repro.labels import METRICS, MISSING, SELECTIONS, mean_and_sd, number
-from nmt_repro.records import Candidate
 from nmt_repro.reporting.formats import Part, Table
 from nmt_repro.reporting.results import Results, over_seeds
+from nmt_repro.storage.records import Candidate
 
 MARKS = {0.01: "†", 0.05: "*"}
 

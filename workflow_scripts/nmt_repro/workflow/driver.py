@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from nmt_repro import paths
-from nmt_repro.locks import holder, locked, this_process
-from nmt_repro.records import Record
+from nmt_repro.storage.locks import holder, locked, this_process
+from nmt_repro.storage.records import Record
 
 DRIVERS = paths.CACHE / "drivers"  # each of them shares this folder's lock for as long as it lives
 _LAST_CALL = DRIVERS / "last.json"

@@ -20,12 +20,13 @@ from snakemake_executor_plugin_slurm.submit_string import get_submit_command
 from snakemake_executor_plugin_slurm.utils import get_job_wildcards, set_gres_string
 from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
 
-from nmt_repro import paths, slurm
-from nmt_repro.hashes import digest
-from nmt_repro.records import Failure
-from nmt_repro.retries import Retries
-from nmt_repro.states import ModelState
+from nmt_repro import paths
+from nmt_repro.storage.hashes import digest
+from nmt_repro.storage.records import Failure
+from nmt_repro.storage.states import ModelState
+from nmt_repro.workflow import slurm
 from nmt_repro.workflow.refusals import explain_refusal
+from nmt_repro.workflow.retries import Retries
 
 MEMORY_GROWTH = 1.5
 MAX_SECONDS_BETWEEN_CHECKS = 60

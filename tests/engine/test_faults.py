@@ -1,0 +1,145 @@
+"""A training under faults. Slurm's own, and a killed driver, are in test_slurm and test_reruns."""
+
+import multiprocessing
+import os
+import signal
+from pathlib import Path
+
+import pytest
+import torch
+
+from nmt_repro.engine import checkpoints
+from nmt_repro.errors import UserError
+from nmt_repro.storage.records import Failure
+from trainings import FUNMT, assert_same_weights, before_update, prepared, saved
+
+pytestmark = pytest.mark.slow
+
+# Agreement starts with update 6. An epoch has four updates.
+SETTINGS = dict(system=FUNMT | dict(agreement_start_fraction=0.5), max_updates=12, save_every=3)
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    data = prepared(tmp_path_factory.mktemp("data"))
+    data.train(data.folder / "unbroken", **SETTINGS)
+    return data
+
+
+def die(*_):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def killed(action):
+    def child():
+        torch.set_num_threads(1)  # a fork forgets it, and other threads would round differently
+        action()
+
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    process.join(timeout=120)
+    process.terminate()
+    assert process.exitcode == -signal.SIGKILL
+
+
+def resumes_from(data, update):
+    assert (
+        checkpoints.updates_of(checkpoints.load(checkpoints.resume_point(Path("model")))) == update
+    )
+    data.train("model", **SETTINGS)
+    assert f"@ {update} updates)" in Path("model/train.log").read_text()
+    assert_same_weights("model", data.folder / "unbroken")
+    assert saved("model") == saved(data.folder / "unbroken")
+    assert not [*Path("model").glob("*.tmp"), *Path("model").glob("failure.json")]
+
+
+@pytest.mark.parametrize(("update", "last_save"), [(5, 3), (8, 6)])
+def test_sigkill(data, monkeypatch, update, last_save):
+    def attempt():
+        before_update(monkeypatch, update, die)
+        data.train("model", **SETTINGS)
+
+    killed(attempt)
+    resumes_from(data, last_save)
+
+
+@pytest.mark.parametrize("update", [3, 6])
+def test_a_kill_in_the_middle_of_a_save(data, monkeypatch, update):
+    def write_half(_state, file):
+        file.write(b"PK half of a checkpoint")
+        file.flush()
+        die()
+
+    def attempt():
+        before_update(monkeypatch, update, lambda _: setattr(torch, "save", write_half))
+        data.train("model", **SETTINGS)
+
+    killed(attempt)
+    assert list(Path("model").glob("checkpoint*.tmp"))
+    resumes_from(data, update)
+
+
+def test_a_kill_between_a_save_and_the_link_to_it(data, monkeypatch):
+    def attempt():
+        before_update(monkeypatch, 4, lambda _: setattr(checkpoints, "tidy", die))
+        data.train("model", **SETTINGS)
+
+    killed(attempt)
+    resumes_from(data, 6)
+
+
+def test_ten_time_limits_shorter_than_the_saving_interval(data, monkeypatch):
+    def attempt():
+        before_update(monkeypatch, update, die)
+        data.train("model", placement=dict(seconds_between_saves=0), **SETTINGS)
+
+    for update in range(1, 11):  # noqa: B007
+        killed(attempt)
+    resumes_from(data, 10)
+
+
+@pytest.mark.parametrize(("update", "name"), [(3, "checkpoint_2_6"), (6, "checkpoint_3_9")])
+def test_a_full_disk(data, monkeypatch, update, name):
+    before_update(monkeypatch, update, lambda _: Path(f"model/{name}.tmp").symlink_to("/dev/full"))
+    with pytest.raises(UserError, match="The disk of model is full"):
+        data.train("model", **SETTINGS)
+    resumes_from(data, update)
+
+
+def test_divergence_is_a_failure_with_its_cause(data):
+    with pytest.raises(UserError, match=r"diverged \(gradients are Nan/Inf\)"):
+        data.train("model", max_updates=12, lr=1e30)
+    assert Failure.load(Path("model/failure.json")).repeats
+    assert not Path("model/training.json").exists() and not Path("model/crash.pt").exists()
+
+
+def cuda_out_of_memory(*_):
+    raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
+
+
+@pytest.mark.parametrize("allocate", [cuda_out_of_memory, lambda *_: torch.empty(2**60)])
+def test_a_batch_that_does_not_fit_stops_the_training(data, monkeypatch, allocate):
+    before_update(monkeypatch, 4, lambda t: t.model.encoder.register_forward_hook(allocate))
+    with pytest.raises(UserError, match=r"batches of 256 tokens. Lower the recipe's max_tokens"):
+        data.train("model", **SETTINGS)
+    resumes_from(data, 3)
+
+
+@pytest.mark.parametrize("cards", [1, 2])
+def test_a_job_that_cannot_use_its_gpus_fails_at_once(data, cards):
+    with pytest.raises(UserError, match=rf"should have {cards} GPUs? .* not compiled with CUDA"):
+        data.train("model", placement=dict(gpu=True, processes_per_node=cards), **SETTINGS)
+    assert not Path("model/train.log").exists()
+
+
+@pytest.mark.parametrize(("precision", "dtype"), [("bf16", torch.bfloat16), ("fp16", torch.half)])
+def test_half_precision_follows_full_precision(data, monkeypatch, precision, dtype):
+    """On the CPU, so it shows that the setting reaches fairseq, and nothing of a GPU's kernels."""
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: None)  # the CPU's index
+    settings = dict(system=FUNMT, max_updates=4, dropout=0, lr=1e-3)
+    full, half = (data.train(p, precision=p, **settings) for p in ("fp32", precision))
+    assert half.settings["recipe"]["precision"] == precision
+    stored = checkpoints.load(Path(precision, "checkpoint_last.pt"))["model"]
+    matrix = stored["decoder.layers.0.fc1.weight"]
+    assert torch.equal(matrix, matrix.to(dtype).float())
+    assert half.curve[-1].values == pytest.approx(full.curve[-1].values, abs=0.05)

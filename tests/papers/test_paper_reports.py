@@ -1,0 +1,298 @@
+"""A paper's tables, verdicts and report, from planted records."""
+
+import csv
+import re
+import shutil
+import subprocess
+from itertools import product
+from pathlib import Path
+
+import pytest
+
+from helpers import config_of, read_csv
+from nmt_repro.errors import UserError
+from nmt_repro.papers.claims import read_claims
+from nmt_repro.papers.examples import marked
+from nmt_repro.papers.plan import PaperPlan
+from nmt_repro.papers.report import draw_figure, redraw, write_table
+from nmt_repro.papers.stored import describe
+from nmt_repro.papers.verdicts import write_claims
+from nmt_repro.paths import PROJECT
+from nmt_repro.planning.plan import Plan
+from nmt_repro.storage import records
+from nmt_repro.storage.paper_records import Attention, Sentence, Sentences, Speed, Speeds
+from planted import statistics
+from releases import Releases
+
+FOLDER = Path("results/papers/funmt")
+AWKWARD = '=R&D 100% #1 a_b <b>{x}</b> $y$ ~^\\ „þ“ "q" 我们 ひらがな \x07'
+SUBSTITUTES = (PROJECT / "configs/substitutes.yaml").read_text()
+
+
+def planned(config="run: [funmt_paper]"):
+    plan = PaperPlan(Plan(config_of(config)), "funmt")
+    describe(plan.record)
+    return plan
+
+
+def plant(plan, study, scores, pairs=None, references=1):
+    """`scores` has those of each system's seeds. The counts are the published ones."""
+    source = plan.sources[f"scores-{study}"]
+    data, published = source.data, source.data.settings.published
+    counts = dict(references=references, sources_in_train=0, pairs_in_train=0)
+    stats = records.DataStats(
+        key="k",
+        pairs=pairs or dict(published.pairs),
+        vocabulary={},
+        sets={n: dict(counts, sentences=published.sets.get(n, 9)) for n in data.settings.set_names},
+    )
+    metrics = [metric for metric in data.settings.metrics if metric != "chrf"]
+    scored = list(product(source.outline.selections, metrics))
+    records.StudyRecord(
+        key=source.key,
+        **source.outline.model_dump(),
+        data={data.name: stats},
+        statistics=[
+            statistics(system, seed, score, data.settings.set_names, data.name, scored)
+            for system, each in scores.items()
+            for seed, score in enumerate(each, 1)
+        ],
+    ).save(Path(source.path))
+
+
+def table(name):
+    write_table("funmt", name)
+    return (FOLDER / f"tables/{name}.md").read_text()
+
+
+def verdict(name):
+    write_claims("funmt", read_claims("funmt"))
+    [row] = read_csv(FOLDER / "claims.csv", id=name)
+    return row
+
+
+GAIN = {"transformer": [33, 34, 35], "funmt": [36, 37, 38]}
+
+
+def test_ours_and_the_published_stand_side_by_side_and_never_in_one_column():
+    plant(planned(), "funmt_iwslt14", GAIN)
+    assert "| transformer | 34.00 ± 1.00 | 34.32 | −0.32 | 34.00 ± 1.00 |" in table("table4")
+    assert "| funmt | 37.00 ± 1.00† | 35.32 | +1.68 |" in table("table4")
+    assert "| funmt | no data | 50.06 | – |" in table("table4")
+    [row] = read_csv(FOLDER / "tables/table4.csv", system="funmt", quantity="tokenized_bleu")
+    assert [row[k] for k in ("ours", "published", "difference")] == ["37.0", "35.32", "1.68"]
+    claim = verdict("iwslt14")
+    assert [claim[k] for k in ("verdict", "claimed", "effect", "seeds")] == [
+        "supported",
+        "1.0",
+        "3.0",
+        "3",
+    ]
+
+    assert claim["claimed_is"] == "below"
+
+    assert "| funmt | not run | 29.73† | – |" in table("table3")
+    assert "| future_kd (quoted) | – | 29.42 | – |" in table("table3")
+    assert {row["ours"] for row in read_csv(FOLDER / "tables/table3.csv")} == {""}
+    assert verdict("wmt14_en_de")["verdict"] == verdict("aspec")["verdict"] == "not run"
+
+
+def test_a_missing_seed_is_shown_and_holds_back_the_mark_and_the_verdict():
+    plant(planned(), "funmt_iwslt14", GAIN | {"funmt": [36, 37]})
+    assert "| funmt | 36.50 ± 0.71 (2 of 3 seeds) | 35.32 |" in table("table4")
+    assert [verdict("iwslt14")[k] for k in ("verdict", "claimed_is")] == ["inconclusive", ""]
+
+
+@pytest.mark.parametrize(
+    ("config", "study", "pairs", "name", "claim", "label"),
+    [
+        (SUBSTITUTES, "funmt_nist_big", None, "table2", "nist_big_single", "substitute for NIST"),
+        ("mirrors: []", "funmt_iwslt14", {"kept": 900}, "table4", "iwslt14", "900 training pairs"),
+    ],
+    ids=["substitute", "smaller files"],
+)
+def test_other_data_is_labelled_and_decides_nothing(config, study, pairs, name, claim, label):
+    plant(planned(config), study, GAIN, pairs)
+    assert label in table(name)
+    rows = read_csv(FOLDER / f"tables/{name}.csv", study=study)
+    assert {(r["published"], r["difference"], bool(r["ours"])) for r in rows} == {("", "", True)}
+    row = verdict(claim)
+    assert (row["verdict"], row["effect"]) == ("not run", "")
+    assert label in row["other_data"] and "+3.00" in row["other_data"]
+
+
+@pytest.mark.parametrize(("references", "expected"), [(4, "supported"), (1, "not run")])
+def test_nist_counts_only_with_four_references(corpora, references, expected):
+    Releases(corpora).supply()
+    plant(planned(), "funmt_nist_big", GAIN, references=references)
+    assert verdict("nist_big_single")["verdict"] == expected
+
+
+def test_the_best_lambda_is_set_against_the_whole_sweep():
+    sweep = "sweep: {system: funmt, setting: lambda_r, values: [0.4, 0.5, 0.9]}"
+    plan = planned(f"studies: {{funmt_nist_lambda: {{extends: funmt_iwslt14, {sweep}}}}}")
+    scores = {f"funmt-lambda_r-{v}": [n] * 3 for v, n in {0.4: 42, 0.5: 40, 0.9: 30}.items()}
+    plant(plan, "funmt_nist_lambda", scores)
+    assert "−2.00" in verdict("lambda_r")["other_data"]
+
+
+def test_a_record_of_earlier_settings_is_not_taken_for_the_papers():
+    smaller = "recipes: {funmt_iwslt14: {extends: funmt_iwslt14, max_epochs: 2}}"
+    plant(planned(smaller), "funmt_iwslt14", GAIN)
+    planned()
+    assert "| funmt | not run | 35.32 |" in table("table4")
+
+
+def test_a_study_on_other_data_stands_beside_the_verdict():
+    outline = Plan(config_of("mirrors: []")).outline("multi30k")
+    sets, scored = ["valid", "test2016", "test2017"], [("overall", "bleu")]
+    runs = [
+        statistics(s, 1, n, sets, "multi30k", scored)
+        for s, n in [("transformer", 37), ("funmt", 36)]
+    ]
+    record = records.StudyRecord(key="k", **outline.model_dump(), data={}, statistics=runs)
+    record.save(Path("results/studies/multi30k/study.json.gz"))
+    planned()
+    row = verdict("iwslt14")
+    assert (row["verdict"], row["other_data"]) == (
+        "not run",
+        "multi30k (recipe cpu): −1.00 BLEU [one seed]",
+    )
+
+
+def test_speeds_are_changes_from_the_baseline_in_each_seed():
+    plan = planned()
+    for seed, train in {1: 54, 2: 55, 3: 56}.items():
+        source = plan.sources[f"speed-funmt_wmt14_en_de-seed{seed}"]
+        systems = dict(transformer=Speed(train=100, decode=50), funmt=Speed(train=train, decode=40))
+        Speeds(key=source.key, device="card", systems=systems).save(Path(source.path))
+    assert "| funmt | −45.0 ± 1.0 | −45.4 | +0.4 | −20.0 ± 0.0 | +0.0 | −20.0 |" in table("table3")
+    assert verdict("training_speed")["verdict"] == "supported"
+    assert verdict("decoding_speed")["verdict"] == "contradicted"
+
+
+@pytest.mark.parametrize(
+    ("line", "other", "expected"),
+    [
+        ("I often sit in this car.", "I often take this train.", ["sit in", "car"]),
+        ("犬が猫を見た。", "犬が馬を見る。", ["猫", "た"]),
+    ],
+)
+def test_differences_are_marked_by_word_or_by_character(line, other, expected):
+    spans = marked(line, other)
+    assert [span.text for span in spans if span.is_marked] == expected
+    assert "".join(span.text for span in spans) == line
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_attention_maps_have_glyphs_for_chinese_and_japanese():
+    plan = PaperPlan(Plan(config_of(SUBSTITUTES)), "parallel_attention")
+    describe(plan.record)
+    source, tokens = plan.sources["attention-parallel_curves-seed1"], ["我们", "ひらがな", "$\\x$"]
+    maps = [[[[1, 0, 0], [0.5, 0.5, 0], [0.1, 0.1, 0.8]]] * 2] * 3
+    measures = dict(branch_distance=[], final_flatness=[])
+    Attention(key=source.key, tokens=tokens, maps=maps, **measures).save(Path(source.path))
+    draw_figure("parallel_attention", "figure6")
+    assert b"NotoSansCJK" in (FOLDER.parent / "parallel_attention/figures/figure6.pdf").read_bytes()
+
+
+def plant_sentences(plan, name, count):
+    sentences = [
+        Sentence(
+            place=f"line {n}",
+            seed=1 + n % 3,
+            source=AWKWARD,
+            reference="one; two, three",
+            translations={"transformer": f"old {n} {AWKWARD}", "funmt": f"new {n}"},
+        )
+        for n in range(count)
+    ]
+    counts = dict(sentences=9, better=5, worse=4)
+    source = plan.sources[name]
+    Sentences(key=source.key, sentences=sentences, counts=counts).save(Path(source.path))
+
+
+@pytest.fixture
+def sheet():
+    """Its path, and its rows with 2 and 1 faults for the Transformer, and 1 and 0 for FUNMT."""
+    plant_sentences(planned(SUBSTITUTES), "sample-funmt_nist_big", 50)
+    assert "| funmt | waiting |" in table("table5")
+    [path] = FOLDER.glob("ratings/*")
+    with path.open(encoding="utf-8-sig") as file:
+        header, *rows = csv.reader(file)
+    assert not re.search("funmt|transformer", path.read_text())
+    assert 15 < sum(row[3].startswith("old") for row in rows) < 35
+    assert rows[0][1].startswith("'=")
+    return path, [
+        header,
+        *(r[:5] + list("2110" if r[3].startswith("old") else "1021") for r in rows),
+    ]
+
+
+def save(path, rows, encoding="utf-8", **dialect):
+    with path.open("w", encoding=encoding, errors="replace", newline="") as file:
+        csv.writer(file, **dialect).writerows(rows)
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda path, rows: save(path, rows),
+        lambda path, rows: save(path, rows, "cp1252", delimiter=";"),
+        lambda path, rows: save(path.with_name("ANN.TSV"), rows, "utf-8-sig", delimiter="\t"),
+        lambda path, rows: save(path, [["Title"], [], rows[0], *rows[:0:-1], [""] * 9]),
+        lambda path, rows: save(path, [["note", *map(str.upper, row[::-1])] for row in rows]),
+        lambda path, rows: save(path, [rows[0], *([*r[:8], f" {r[8]},0"] for r in rows[1:])]),
+    ],
+    ids=["in place", "excel", "a copy", "sorted", "columns", "decimals"],
+)
+def test_the_sheet_is_tallied_however_a_spreadsheet_saves_it(sheet, resave):
+    resave(*sheet)
+    saved = {path: path.read_bytes() for path in FOLDER.glob("ratings/*")}
+    rows = table("table5").splitlines()[-2:]
+    assert [row.split(" | ")[1::3] for row in rows] == [["100.0", "50.0"], ["50.0", "0.0"]]
+    assert "−1.00 words per sentence [3 seeds" in verdict("missed")["other_data"]
+    assert {path: path.read_bytes() for path in saved} == saved
+
+
+def test_a_sheet_that_is_unfinished_or_of_other_models_is_not_counted(sheet):
+    path, rows = sheet
+    save(path.with_name("old.csv"), [rows[0], *([f"x{r[0]}", *r[1:]] for r in rows[1:])])
+    rows[7][8] = ""
+    save(path, rows)
+    text = table("table5")
+    assert "| funmt | waiting |" in text and f"first {rows[7][0]}" in text
+    assert "old.csv is not counted: it rates other translations" in text
+
+
+@pytest.mark.parametrize("count", ["1.5", "two", "-1", "1,000"])
+def test_a_cell_that_is_no_count_is_named(sheet, count):
+    path, rows = sheet
+    rows[2][6] = count
+    save(path, rows)
+    with pytest.raises(UserError, match=f"line 3: '{count}' under A missed is not a count"):
+        table("table5")
+
+
+@pytest.mark.slow
+def test_a_report_of_a_part_keeps_text_as_text_and_compiles():
+    plan = planned(SUBSTITUTES)
+    plant(plan, "funmt_nist_big", GAIN)
+    plant(plan, "funmt_wmt14_en_de", GAIN)
+    plant_sentences(plan, "examples-funmt_nist_big-seed1", 2)
+    describe(PaperPlan(plan.plan, "parallel_attention").record)
+    for paper in ("funmt", "parallel_attention"):
+        redraw(paper, read_claims(paper))
+    page = (FOLDER / "report.html").read_text()
+    assert "<b>{x}" not in page and "&lt;b&gt;{x}" in page and "我们" in page
+    assert "://" not in page and "rehearsal" not in page
+    assert page.index("FUNMT beats the Transformer on WMT14 En-De") < page.index("Table 1: ")
+
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex")
+    tables = [path.read_text() for path in FOLDER.parent.glob("*/tables/*.tex")]
+    assert len(tables) == 13 + 2
+    preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    Path("all.tex").write_text("\\clearpage\n".join([preamble, *tables, r"\end{document}"]))
+    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "all"], capture_output=True)
+    assert done.returncode == 0, done.stdout.decode(errors="replace")

@@ -1,0 +1,70 @@
+"""Takes a dataset through the corpus stage, without Snakemake."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from helpers import config_of
+from nmt_repro import paths
+from nmt_repro.corpus.binarize import binarize
+from nmt_repro.corpus.download import fetch
+from nmt_repro.corpus.hold_out import carve
+from nmt_repro.corpus.prepare import prepare
+from nmt_repro.corpus.stats import write_stats
+from nmt_repro.planning.plan import Plan
+from nmt_repro.planning.texts import download_key, download_path
+from nmt_repro.storage.records import DataStats
+from nmt_repro.text.reading.lines import read_lines
+from nmt_repro.text.subwords import join_subwords
+
+
+@dataclass
+class Prepared:
+    stats: DataStats
+    subwords: Path
+    binary: Path
+    sets: Path
+
+    def train(self):
+        """The pairs that a model would see, as words."""
+        sides = [
+            [" ".join(join_subwords(line.split())) for line in read_lines(path)]
+            for path in (self.subwords / "train.src", self.subwords / "train.tgt")
+        ]
+        return list(zip(*sides, strict=True))
+
+    def lines(self, name):
+        return list(read_lines(self.sets / name))
+
+
+def prepare_dataset(config, name, threads=1):
+    data = Plan(config).data[name]
+    corpus, carving = data.corpus, []
+    for file in (file for split in corpus.given() for file in split.files if file.url):
+        pin = Path(paths.PIN.format(checksum=download_key(file)))
+        if not download_path(file).exists():
+            fetch(file, config.mirrors, pin, download_path(file))
+    if corpus.is_carved:
+        carving = [Path(paths.CARVING.format(carved=corpus.carved))]
+        avoided = [split.text for split in corpus.avoided]
+        carve(corpus.carving, corpus.given_train.text, avoided, threads, *carving)
+    subwords, binary = (
+        Path(p.format(prepared=data.prepared)) for p in (paths.SUBWORDS, paths.BINARY)
+    )
+    prepare(data.preparation, data.train.text, data.valid.text, threads, subwords)
+    binarize(subwords, threads, binary)
+    stats = Path(paths.DATA_STATS.format(dataset=name))
+    write_stats(
+        *(data.key, data.preparation, data.settings.published, data.train.text),
+        [split.text for split in data.talks],
+        {name: split.text for name, split in corpus.sets.items()},
+        *(carving, subwords, stats),
+    )
+    return Prepared(DataStats.load(stats), subwords, binary, stats.parent / "sets")
+
+
+def dataset_config(settings, languages="de, en"):
+    return config_of(f"datasets:\n  d: {{languages: [{languages}], {settings}}}")
+
+
+def prepare_own(settings, languages="de, en", threads=1):
+    return prepare_dataset(dataset_config(settings, languages), "d", threads)

@@ -1,0 +1,197 @@
+"""Studies on a real one-node Slurm with a university's rules: accounting, a required account, two
+submitted jobs at most, a 32 GB node, a GPU type with a hyphen, and pre-emption by cancelling.
+"""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from helpers import OWN_CORPUS, copy_of_project, read_csv, reproduce, stamps, wait_for, write_corpus
+from nmt_repro.paths import PROJECT
+from nmt_repro.workflow import slurm
+from trainings import assert_same_weights
+
+pytestmark = pytest.mark.slow
+
+CONFIG = OWN_CORPUS.replace("[transformer, funmt]", "[funmt]").replace("train.de", "my text.de") + (
+    "recipes:\n  smoke: {extends: smoke, max_updates: 600, dropout: 0.1}\n"
+)
+RUN = "own/smoke/funmt/seed1"
+SITE = {"slurm_account": "mt", "slurm_partition": "cpu", "gpu_partition": "gpu"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def site():
+    """Starts a private cluster with a script that takes `start-site`, `env` and `stop`."""
+    script = Path(os.environ.get("NMT_REPRO_SLURM", PROJECT.parent / "shared/tools/local-slurm"))
+    if not script.exists() or not Path("/usr/sbin/slurmctld").exists():
+        pytest.skip("needs Slurm, and a script that starts a private cluster: set NMT_REPRO_SLURM")
+    with (
+        tempfile.TemporaryDirectory(prefix="slurm", dir="/tmp") as state,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        Path(state).chmod(0o755)  # munge insists
+        subprocess.run([script, "start-site", state], check=True)
+        try:
+            read = f'eval "$("$0" env {state})"; echo "$SLURM_CONF"; echo "$PATH"'
+            values = subprocess.check_output(["bash", "-c", read, script], text=True).splitlines()
+            for name, value in zip(("SLURM_CONF", "PATH"), values, strict=True):
+                patch.setenv(name, value)
+            patch.setenv("BASH_FUNC_conda%%", "() { echo the conda of the site >&2; exit 1; }")
+            yield
+        finally:
+            # It gives up if a daemon's pid file vanishes while it looks, and a next call goes on.
+            assert any(subprocess.call([script, "stop", state]) == 0 for _ in range(4))
+
+
+def ask(*command):
+    return subprocess.check_output(command, text=True).split()
+
+
+def jobs(name, states="all", field="%i"):
+    return ask("squeue", "--noheader", f"--name={name}", f"--states={states}", f"--format={field}")
+
+
+def write_profile(folder, **settings):
+    """The shipped profile, with these filled in."""
+    lines = "".join(f"  {key}: {value}\n" for key, value in settings.items())
+    text = (PROJECT / "slurm/config.yaml").read_text()
+    for key in settings:
+        text = re.sub(rf"(?m)^  {key}:.*\n", "", text)
+    (folder / "slurm").mkdir(exist_ok=True)
+    (folder / "slurm/config.yaml").write_text(text.replace("resources:\n", f"resources:\n{lines}"))
+
+
+@contextmanager
+def driving(project, log):
+    # One thread, as in the unbroken run: sums in another order would round differently.
+    command = ["snakemake", "--profile", "slurm", "--max-threads=1", "--configfile", "mine.yaml"]
+    with log.open("a") as file:
+        driver = subprocess.Popen(command, cwd=project, stdout=file, stderr=file)
+    try:
+        yield driver
+    finally:
+        driver.kill()
+        driver.wait()
+        print(log.read_text())
+
+
+def test_a_study_survives_scancel_preemption_a_killed_driver_and_a_time_limit(tmp_path):
+    project, log = copy_of_project(tmp_path / "ann's runs"), tmp_path / "driver.log"
+    write_corpus(project)
+    write_profile(project, **SITE)
+    (project / "train.de").rename(project / "my text.de")
+    (project / "mine.yaml").write_text(CONFIG)
+    training = "own/funmt/seed1:train"
+
+    def job_past(update, attempt):
+        """The running job's id, once that attempt of the training has saved that update."""
+        for model in project.glob("results/models/*"):
+            saves = re.findall(r"checkpoint_\d+_(\d+)\.pt", " ".join(map(str, model.iterdir())))
+            if any(int(each) >= update for each in saves):
+                attempts = json.loads((model / "attempts.json").read_text())["attempts"]
+                if len(attempts) == attempt:
+                    return jobs(training, "running")
+
+    def status():
+        return " ".join(reproduce(project, "status", project=project).split())
+
+    with driving(project, log) as driver:
+        ask("scancel", *wait_for(lambda: job_past(20, 1), driver))  # before agreement starts
+        wait_for(lambda: job_past(120, 2), driver)
+        ask("sbatch", "-A", "urgent", "-p", "urgent", "--exclusive", "--wrap", "true")
+        [job] = wait_for(lambda: job_past(240, 3), driver)
+        # Slurm looks at time limits twice a minute. Until it does, the job must not finish.
+        ask("scancel", "--signal=STOP", job)
+        before = stamps(project)
+        assert re.search(rf"{RUN} running \d+ of 600 [\d:]* ?{job} The driver is process", status())
+        assert "num_updates" in reproduce(project, "logs", RUN, project=project)
+        assert stamps(project).keys() - before.keys() <= set(project.rglob("*.pyc"))
+
+    with driving(project, log) as driver:  # the same command, with no --unlock
+        wait_for(lambda: f"goes on as Slurm job {job}" in log.read_text(), driver)
+        ask("scontrol", "update", f"JobId={job}", "EndTime=now+2")
+        assert driver.wait(timeout=600) == 0
+
+    assert sorted(jobs(training, field="%T")) == ["CANCELLED", "COMPLETED", "PREEMPTED", "TIMEOUT"]
+    assert len(set(jobs(training, field="%m"))) == 1  # none of these is a lack of memory
+    assert jobs("own:prepare") and jobs("own/funmt/seed1:decode")
+    assert f"Report: {project}/results/studies/mine/report.html" in log.read_text()
+    assert f"{RUN} finished 600 No driver is running" in status()
+    record = project / f"results/runs/{RUN}/run.json"
+    assert json.loads(record.read_text())["restarts"] == 3
+
+    scores = read_csv(project / "results/studies/mine/scores.csv")
+    for target in (["retrain", record.parent], ["--max-threads=1"]):
+        reproduce(project, *target, "--configfile", "mine.yaml", project=project)
+    [model], [interrupted] = (project.glob(f"results/{name}/*") for name in ("models", "retired"))
+    assert_same_weights(model, interrupted)
+    assert read_csv(project / "results/studies/mine/scores.csv") == scores
+
+
+def test_a_driver_that_is_a_job_renews_itself_and_waits_for_room_in_the_queue(tmp_path):
+    write_corpus()
+    write_profile(tmp_path, **SITE)
+    Path("mine.yaml").write_text(OWN_CORPUS.replace("transformer, funmt", "async_bidirectional"))
+    record = Path("results/runs/own/smoke/async_bidirectional/seed1/run.json")
+    command = [record, "--profile", "slurm", "--submit", "--configfile", "mine.yaml"]
+    [driver] = re.findall(r"Slurm job (\d+)", reproduce(tmp_path, *command))
+    assert f"{driver} drives this folder already" in reproduce(tmp_path, *command, succeeds=False)
+
+    training = "own/async_bidirectional/seed1:train"
+    with subprocess.Popen([PROJECT / "reproduce", "status", "--watch"]) as watch:
+        wait_for(lambda: jobs("own/right_to_left/seed1:train", "running"), watch)
+        ask("scancel", "--batch", "--signal=USR1", driver)  # as Slurm does before the time limit
+        # This cluster checks no memory, so the test writes what a real one would.
+        [job] = wait_for(lambda: jobs(training, "running"), watch)
+        [log] = wait_for(lambda: list(Path(".snakemake/slurm_logs").rglob(f"{job}.log")), watch)
+        ask("scancel", "--signal=STOP", "--full", job)
+        with log.open("a") as file:
+            print(" " * 10_000, f"Detected 1 oom-kill event(s) in StepId={job}.0.", file=file)
+        ask("scancel", job)
+        assert watch.wait(timeout=600) == 0
+    first, second = sorted(int(each.rstrip("M")) for each in jobs(training, field="%m"))
+    assert second == round(1.5 * first)
+    log = Path("results/logs/driver.log").read_text()
+    assert jobs("nmt-repro:driver", field="%T") == ["COMPLETED"], log
+    assert "Restarts=1" in ask("scontrol", "show", "job", driver)
+    assert "AssocMaxSubmitJobLimit" in log
+    assert len(jobs("own/right_to_left/seed1:write", "completed")) == 1
+    assert json.loads(record.read_text())["earlier_seconds"] > 0
+
+
+def test_the_shipped_profile_is_refused_with_slurms_reason_and_the_key(tmp_path):
+    printed = reproduce(tmp_path, "--profile", "slurm", succeeds=False)
+    assert "AssocMaxSubmitJobLimit" in printed and "Set `slurm_account`" in printed
+    assert not list(tmp_path.glob("results/*"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "advice"),
+    [
+        ({"gpu_type": "a100"}, "Set `gpu_type`"),
+        ({"gpu_type": "v100-32", "gpus_per_node": 4}, "Set `gpus_per_node`"),
+        ({"gpu_constraint": "nvlink"}, "`gpu_constraint`) in your profile"),
+        ({"gpu_account": "other"}, "Invalid account"),
+        ({"slurm_partition": "short"}, "Set `slurm_partition`"),
+    ],
+)
+def test_a_refusal_of_a_later_job_comes_before_the_first_and_names_the_key(settings, advice):
+    write_profile(Path(), **SITE | settings)
+    Path("mine.yaml").write_text(
+        "recipes: {demo: {extends: demo, gpu: true, tokens_per_update: 2048, max_tokens: 512}}"
+    )
+    options = ["--profile=slurm", "--workflow-profile=none"]  # so that it builds no environment
+    assert advice in reproduce(Path(), *options, "--configfile", "mine.yaml", succeeds=False)
+
+
+def test_a_partitions_limits_are_read():
+    ask("scontrol", "update", "PartitionName=gpu", "MaxTime=1-02:30:00", "MaxMemPerNode=20000")
+    assert slurm.limits("gpu") == (20_000, 1590)
+    assert slurm.limits(None) == slurm.limits("cpu,gpu") == (32_000, None)

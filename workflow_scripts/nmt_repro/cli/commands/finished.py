@@ -1,0 +1,55 @@
+"""Finds a finished run by its folder. Its records say all, so no config is needed."""
+
+import os
+from pathlib import Path
+
+from nmt_repro import paths
+from nmt_repro.config.schema import Method, Search
+from nmt_repro.errors import UserError, unknown
+from nmt_repro.jobs.arguments import FinishedRun
+from nmt_repro.storage.records import RunRecord, TrainingRecord
+
+_RECORD = Path(paths.RUN_RECORD)
+_RUNS = _RECORD.parents[4]
+
+
+def find_run(name: str, working: Path, selection: str | None, beam: int | None) -> FinishedRun:
+    """`name` is the run's folder, with or without results/runs/."""
+    name = name.removesuffix(_RECORD.name)
+    places = [folder / name / _RECORD.name for folder in (working, working / _RUNS, Path())]
+    if not (found := next(filter(Path.is_file, places), None)):
+        known = [p.parent.relative_to(working) for p in (working / _RUNS).glob("*/*/*/*/run.json")]
+        hint = "" if known else f" {working / _RUNS} has none."
+        raise UserError(unknown("finished run", name, map(str, known)) + hint)
+
+    record = RunRecord.load(found)
+    # Not through links, since results/ may be one.
+    working = Path(os.path.normpath(found.absolute().joinpath(*[".."] * len(_RECORD.parts))))
+    training = working / paths.TRAINING.format(fingerprint=record.fingerprint)
+    if not training.exists():
+        raise UserError(f"the model of {name} is missing or unfinished: there is no {training}.")
+    if TrainingRecord.load(training).started != record.started:
+        raise UserError(f"{name} has been trained again since its selection. Run its study first.")
+
+    search = Search(**record.settings["search"] | ({"beam": beam} if beam else {}))
+    selection = selection or search.selections[0]
+    if selection not in record.selection.chosen:
+        raise UserError(f"{name} has the selections {', '.join(record.selection.chosen)}.")
+    return FinishedRun(
+        record=record.model_copy(update={"curve": []}),
+        working_folder=working,
+        training=training,
+        selection=selection,
+        search=search,
+    )
+
+
+def obstacle_to_export(run: RunRecord) -> str | None:
+    method = Method(**run.settings["method"])
+    if method.module:
+        return f"it decodes with the code of its module {method.module}"
+    if method.encoder != "stacked":
+        return "its encoder has layers side by side"
+    if method.dropnet_rate is not None:
+        return "its decoder mixes its input into a later layer (DropNet)"
+    return None

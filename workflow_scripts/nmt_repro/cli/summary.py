@@ -1,0 +1,115 @@
+"""What is printed when a run ends: each study's headline scores, and where its report is."""
+
+import csv
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.filesize import decimal
+from rich.table import Column, Table
+
+from nmt_repro import paths
+from nmt_repro.config.papers import TARGETS
+from nmt_repro.config.schema import Config
+from nmt_repro.config.studies import is_command
+from nmt_repro.labels import METRICS, SELECTIONS, mean_and_sd
+from nmt_repro.storage.records import StudyRecord
+from nmt_repro.storage.states import ModelState
+from nmt_repro.workflow.dag import finished_models, stored_studies
+
+NEXT_STEPS = f"""\
+The demo's corpus is generated, so its scores show only that the pipeline works. For real data:
+  {paths.COMMAND} init        writes a starter config for your own corpus
+  {paths.COMMAND} multi30k    German to English image captions, some hours on the CPU"""
+
+
+def print_summary(config: Config, targets: Collection[str]) -> None:
+    console = Console(markup=False, highlight=False)
+    for path in filter(Path.is_file, map(Path, targets)):
+        console.print(f"Ready: {path.absolute()}", soft_wrap=True)
+    if "fetch" in targets and is_command(config, "fetch"):
+        console.print("The downloads and environments are ready. The rest needs no network.")
+    if "benchmark" in targets:
+        _print_benchmark(console)
+    if "prune" in targets:
+        _print_models(console)
+    if "figures" in targets and not any(Path("results").glob("*/*/report.html")):
+        console.print(f"There is nothing to draw in {Path('results').absolute()}.", soft_wrap=True)
+    for name in stored_studies(paths.PUBLISHED_RECORD) if "figures" in targets else ():
+        report = Path(paths.PUBLISHED_RECORD.format(study=name)).with_name("report.html")
+        console.print(f"Published report: {report.absolute()}", soft_wrap=True)
+    named = {name: [name] for name in (*config.studies, *TARGETS)}
+    named |= {"all": config.run, "figures": [*stored_studies(), *TARGETS]}
+    for name in (study for target in targets or ["all"] for study in named.get(target, [])):
+        if name in TARGETS:
+            _print_verdicts(console, TARGETS[name])
+        if not Path(paths.REPORT.format(study=name)).exists():
+            continue  # an option such as --until stopped short of it
+        study = StudyRecord.load(Path(paths.STUDY_RECORD.format(study=name)))
+        with Path(paths.SCORES.format(study=name)).open(encoding="utf-8") as file:
+            rows = list(csv.DictReader(file))
+        for dataset, summary in study.datasets.items():
+            heading = f"\n{name}: {METRICS[summary.metrics[0]]} on {summary.label(dataset)}"
+            if study.selections:
+                seeds, some = len(study.seeds), "up to " * bool(study.unfinished)
+                heading += f", {SELECTIONS[study.selections[0]]}"
+                heading += f", mean ± SD of {some}{seeds} seeds" if seeds > 1 else ", one seed"
+            console.print(heading)
+            console.print(_table(study, dataset, rows))
+            for line in study.data[dataset].differences(dataset) if dataset in study.data else ():
+                console.print(line, soft_wrap=True)
+        console.print(study.description, soft_wrap=True)
+        for note in dict.fromkeys(note for each in study.statistics for note in each.notes):
+            console.print(f"Note: {note}", soft_wrap=True)
+        for unfinished in study.unfinished:
+            console.print(f"Left out: {unfinished}", soft_wrap=True)
+        report = Path(paths.REPORT.format(study=name)).absolute()
+        console.print(f"Report: {report}", soft_wrap=True)
+        if name == "demo":
+            console.print(f"\n{NEXT_STEPS}", soft_wrap=True)
+
+
+def _print_models(console: Console) -> None:
+    models = list(map(ModelState, finished_models()))
+    pruned = sum(model.pruned for model in models)
+    size = sum(file.lstat().st_size for model in models for file in model.folder.rglob("*"))
+    console.print(f"Finished models: {len(models)}, with {pruned} pruned, in {decimal(size)}.")
+
+
+def _print_benchmark(console: Console) -> None:
+    table = Table("name", "ours", "peer", "unit", "ratio", box=box.SIMPLE_HEAD)
+    with Path(paths.BENCHMARK).open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            table.add_row(*(row[str(column.header)] for column in table.columns))
+    console.print(table, f"Ready: {Path(paths.BENCHMARK).absolute()}", soft_wrap=True)
+
+
+def _print_verdicts(console: Console, paper: str) -> None:
+    report = Path(paths.PAPER_REPORT.format(paper=paper))
+    if report.exists():
+        with Path(paths.CLAIMS.format(paper=paper)).open(encoding="utf-8") as file:
+            verdicts = Counter(row["verdict"] for row in csv.DictReader(file))
+        counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
+        console.print(f"\nThe claims of {paper}: {counts}.", soft_wrap=True)
+        console.print(f"Report: {report.absolute()}", soft_wrap=True)
+
+
+def _table(study: StudyRecord, dataset: str, rows: list[dict[str, str]]) -> Table:
+    summary, scores = study.datasets[dataset], defaultdict(list)
+    for row in rows:
+        is_headline = row["selection"] in ["", *study.selections[:1]]
+        if is_headline and (row["dataset"], row["metric"]) == (dataset, summary.metrics[0]):
+            scores[row["system"], row["test_set"]].append(float(row["score"]))
+
+    def cell(values: list[float]) -> str:
+        sd = statistics.stdev(values) if len(values) > 1 else None
+        return mean_and_sd(statistics.mean(values) if values else None, sd)
+
+    columns = [Column(name, justify="right", overflow="fold") for name in summary.test_sets]
+    table = Table(Column("system", overflow="fold"), *columns, box=box.SIMPLE_HEAD)
+    for system in study.systems:
+        table.add_row(system, *(cell(scores[system, name]) for name in summary.test_sets))
+    return table

@@ -1,0 +1,135 @@
+"""Takes held-out sets, overlap and what exceeds a sample out of the training text."""
+
+import hashlib
+import heapq
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from nmt_repro.config.corpora import TEST, VALID, HoldOut, Preparation
+from nmt_repro.corpus.cleaning import limits_fault
+from nmt_repro.corpus.parallel import in_chunks
+from nmt_repro.errors import UserError
+from nmt_repro.jobs.arguments import Carving
+from nmt_repro.storage.records import CarvingRecord
+from nmt_repro.text.reading.bitext import Bitext
+from nmt_repro.text.reading.lines import write_pairs
+from nmt_repro.text.subwords import MAX_POSITIONS
+from nmt_repro.text.words import Words
+
+DEFAULT_SIZE, DEFAULT_SHARE = 2000, 20  # that many pairs, or a twentieth of a small corpus
+MAX_CHARACTERS = 1000  # of a pair's side that is drawn at random
+Pair = Sequence[str]
+
+
+def plain(line: str) -> str:
+    """The form in which two sentences are compared."""
+    return " ".join(line.split())
+
+
+def carve(
+    carving: Carving, train: Bitext, avoided: list[Bitext], threads: int, output: Path
+) -> None:
+    """Beside the record `output`: train, and valid and test, which may be empty."""
+    folder = output.parent
+    hold_out, places = carving.hold_out, set[int]()
+    taken: tuple[set[str], set[str]] = set(), set()
+    if carving.cleaning:
+        places, valid = _every(train, hold_out, carving.cleaning, threads)
+        sets = {VALID: valid}
+    else:
+        sets = _at_random(train, hold_out) if hold_out.sets else {}
+        for source, target in (pair for pairs in sets.values() for pair in pairs):
+            taken[0].add(plain(source))
+            taken[1].add(plain(target))
+    sources = {plain(row[0]) for text in avoided for row in text.rows()}
+    if avoided:
+        sources |= {plain(source) for pairs in sets.values() for source, _ in pairs}
+
+    def remaining(left: Counter[str]) -> Iterator[Pair]:
+        for place, pair in enumerate(train.rows()):
+            source, target = map(plain, pair)
+            left["read"] += 1
+            if place not in places and source not in taken[0] and target not in taken[1]:
+                left["not_held_out"] += 1
+                if source not in sources:
+                    left["not_in_sets"] += 1
+                    yield pair
+
+    left = Counter[str]()
+    pairs = remaining(left)
+    if carving.sample:
+        pairs = _sample(pairs, carving.sample, sum(1 for _ in remaining(Counter())), hold_out.seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    left["sampled"] = write_pairs(pairs, folder / "train")
+    if not left["sampled"]:
+        raise UserError(f"No pair of {train} is left for training, once the sets are taken out.")
+    for name in (VALID, TEST):
+        write_pairs(sets.get(name, []), folder / name)
+    steps = {"read": True, "not_held_out": sets, "not_in_sets": avoided, "sampled": carving.sample}
+    CarvingRecord(pairs={s: left[s] for s, is_used in steps.items() if is_used}).save(output)
+
+
+def _at_random(train: Bitext, hold_out: HoldOut) -> dict[str, list[Pair]]:
+    """The pairs with the lowest hashes, so the order of the files has no part in it.
+
+    No sentence of either language is in two of them.
+    """
+    names, count = hold_out.sets or [], 0
+
+    def hashed() -> Iterator[tuple[bytes, Pair]]:
+        nonlocal count
+        for pair in train.rows():
+            if all(0 < len(plain(side)) <= MAX_CHARACTERS for side in pair):
+                count += 1
+                text = "\t".join([str(hold_out.seed), *map(plain, pair)])
+                yield hashlib.sha256(text.encode()).digest(), pair
+
+    # With some to spare, for the sentences that repeat.
+    candidates = heapq.nsmallest(10 * len(names) * (hold_out.size or DEFAULT_SIZE), hashed())
+    size = hold_out.size or min(DEFAULT_SIZE, count // DEFAULT_SHARE)
+    seen, distinct = set[tuple[int, str]](), []
+    for _, pair in candidates:
+        if seen.isdisjoint(sides := list(enumerate(map(plain, pair)))):
+            seen.update(sides)
+            distinct.append(pair)
+    if not 0 < size * len(names) <= len(distinct):
+        raise UserError(f"There are too few distinct pairs in {train} to hold {names[0]} out.")
+    return {name: distinct[n * size : (n + 1) * size] for n, name in enumerate(names)}
+
+
+def _every(
+    train: Bitext, hold_out: HoldOut, settings: Preparation, threads: int
+) -> tuple[set[int], list[Pair]]:
+    """The places of each n-th pair, counted from 1, and those of them that are clean."""
+    assert hold_out.every
+    words = Words.of_both_sides(settings)
+
+    def judge(rows: list[tuple[int, Pair]]) -> list[tuple[int, Pair, bool]]:
+        judged = []
+        for place, pair in rows:
+            sides = [each.split_training(line) for each, line in zip(words, pair, strict=True)]
+            # Subwords are not known yet, but there are no more of them than characters.
+            fits = sum(map(len, sides[0])) < MAX_POSITIONS
+            is_clean = not limits_fault(sides, settings)
+            if is_clean or not hold_out.after_cleaning:
+                judged.append((place, pair, is_clean and fits))
+        return judged
+
+    before, after = (1, hold_out.every) if hold_out.after_cleaning else (hold_out.every, 1)
+    rows = (row for row in enumerate(train.rows()) if (row[0] + 1) % before == 0)
+    judged = (row for chunk in in_chunks(judge, rows, threads) for row in chunk)
+    chosen = [row for number, row in enumerate(judged, 1) if number % after == 0]
+    if not (valid := [pair for _, pair, is_usable in chosen if is_usable]):
+        raise UserError(f"There are too few pairs in {train} to hold every {hold_out.every}th out.")
+    return {place for place, _, _ in chosen}, valid
+
+
+def _sample(pairs: Iterable[Pair], wanted: int, total: int, seed: int) -> Iterator[Pair]:
+    """Exactly `wanted` of them, or all if there are fewer, in their order."""
+    rng = random.Random(seed)
+    for passed, pair in enumerate(pairs):
+        if rng.random() * (total - passed) < wanted:
+            wanted -= 1
+            yield pair

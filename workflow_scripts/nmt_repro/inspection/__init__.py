@@ -1,0 +1,1 @@
+"""What planning reads from the user's own files."""

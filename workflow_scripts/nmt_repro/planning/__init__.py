@@ -1,0 +1,1 @@
+"""From a config to runs, their texts and their costs."""

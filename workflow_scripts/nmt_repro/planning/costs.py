@@ -1,0 +1,116 @@
+"""Rough sizes and times of a run's jobs, from its recipe and data, before any of them has run."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+from nmt_repro.inspection.text_summary import scan
+from nmt_repro.jobs.machine import Placement
+from nmt_repro.planning.plan import Run
+from nmt_repro.planning.texts import Corpus, download_path
+
+# Sustained FLOP/s. The CPU's is one core on the `cpu` recipe. The GPU's are assumed, and low.
+CPU_FLOPS = 30e9
+GPU_FLOPS = {"fp32": 5e12, "fp16": 20e12, "bf16": 20e12}
+GPU_SECONDS_PER_BATCH = 0.05  # at the least: a small model waits for the host to start its kernels
+BYTES_PER_TOKEN = 4
+TOKENS_PER_SENTENCE = 25
+COMPRESSED = (".gz", ".bz2", ".xz", ".tgz", ".zip")
+
+
+def corpus_tokens(corpus: Corpus) -> int | None:
+    """Subwords on the target side of the training text. None for a download of unknown size."""
+    settings, train = corpus.dataset, corpus.given_train
+    if settings.generated:
+        return settings.generated.train * 15
+    if pairs := settings.sample or max(settings.published.pairs.values(), default=0):
+        return pairs * TOKENS_PER_SENTENCE
+    downloads = {download_path(file): file.size for file in train.files if file.url}
+    sizes = {p: p.stat().st_size if p.exists() else size for p, size in downloads.items()}
+    if None in sizes.values():
+        return None
+    both_sides = sum((n or 0) * (3 if p.suffix in COMPRESSED else 1) for p, n in sizes.items())
+    own = scan(train.own_text).target_bytes if train.own_text else 0
+    return (own + both_sides // 2) // BYTES_PER_TOKEN
+
+
+@dataclass(frozen=True)
+class Cost:
+    run: Run
+
+    @property
+    def vocabulary(self) -> int:
+        """A word for each merge of the BPE. Whole words grow with the root of the text."""
+        preparation = self.run.training.preparation
+        if preparation.segmentation != "word":
+            return preparation.bpe_merges
+        return round(25 * (corpus_tokens(self.run.data.corpus) or 10**8) ** 0.5)
+
+    @cached_property
+    def parameters(self) -> int:
+        """The matrices alone."""
+        training = self.run.training
+        recipe, method, width = training.recipe, training.method, training.recipe.width
+        encoder_layer = 4 * width * width + 2 * width * recipe.ffn_width
+        decoder_layer = encoder_layer + 4 * width * width
+        encoder_layers = recipe.encoder_layers or (
+            method.branches * method.branch_depth + (method.encoder != "apa")
+        )
+        tables = {"all": 1, "decoder": 2, "none": 3}[recipe.share_embeddings]
+        if method.reverse_decoder:
+            tables += {"share_all": 0, "share_input": 1, "separate": 2}[method.reverse_embeddings]
+            tables += method.agreement == "kl"
+        decoders = 2 if method.reverse_decoder or method.module else 1  # a guess, for a module
+        return (
+            encoder_layers * encoder_layer
+            + decoders * recipe.decoder_layers * decoder_layer
+            + tables * self.vocabulary * width
+        )
+
+    @property
+    def tokens(self) -> int | None:
+        """Of the whole training."""
+        recipe = self.run.training.recipe
+        if recipe.max_updates:
+            return recipe.max_updates * recipe.tokens_per_update
+        tokens = corpus_tokens(self.run.data.corpus)
+        return tokens and tokens * (recipe.max_epochs or 1)
+
+    def training_hours(self, gpu: bool) -> float | None:
+        """On one card or one core, at 6 FLOP for each parameter and token."""
+        recipe = self.run.training.recipe
+        seconds = 6 * self.parameters / (GPU_FLOPS[recipe.precision] if gpu else CPU_FLOPS)
+        if gpu:
+            seconds = max(seconds, GPU_SECONDS_PER_BATCH / recipe.batch_tokens)
+        return self.tokens and self.tokens * seconds / 3600
+
+    def training_minutes(self, placement: Placement) -> float:
+        hours = self.training_hours(placement.gpu)
+        return math.inf if hours is None else 60 * hours / placement.processes
+
+    def decoding_minutes(self, gpu: bool, passes: int) -> float:
+        """Over a set of 5,000 sentences."""
+        return self._search_minutes(gpu, 5000 * TOKENS_PER_SENTENCE * self.run.search.beam * passes)
+
+    def drafting_minutes(self, gpu: bool) -> float:
+        return self._search_minutes(gpu, corpus_tokens(self.run.data.corpus) or math.inf)
+
+    def _search_minutes(self, gpu: bool, tokens: float) -> float:
+        """Search is far from the speed of training."""
+        return 2 * self.parameters * tokens / (GPU_FLOPS["fp32"] / 10 if gpu else CPU_FLOPS) / 60
+
+    @property
+    def disk_bytes(self) -> int:
+        """Ten checkpoints and one to resume from. Two of them have Adam's moments as well."""
+        return 4 * self.parameters * (11 + 2 * 2)
+
+    def memory_mb(self, placement: Placement, batch_tokens: int) -> float:
+        """Of a node: weights, moments and the copies that a save makes, and the corpus's index."""
+        training = self.run.training
+        pairs = (corpus_tokens(self.run.data.corpus) or 10**9) / TOKENS_PER_SENTENCE
+        each = 2e9 + 32 * self.parameters + 200 * pairs
+        if placement.gpu:
+            each += 4e9  # CUDA's libraries
+        else:  # a batch's activations, which grow as the parameters do over the width
+            each += 16 * batch_tokens * self.parameters / training.recipe.width
+        return placement.processes_per_node * each / 1e6

@@ -1,0 +1,218 @@
+"""The texts that a config names: where each is or will be, and what identifies its content."""
+
+import glob
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from nmt_repro import paths
+from nmt_repro.config.corpora import Dataset, File, HoldOut, Part, Preparation
+from nmt_repro.errors import UserError
+from nmt_repro.inspection.text_summary import scan
+from nmt_repro.jobs.arguments import Carving, Generation
+from nmt_repro.storage.hashes import checksum, digest
+from nmt_repro.text.reading.bitext import Bitext, format_of
+
+GRAMMAR_REVISION = 1  # Raise it when corpus/grammar.py comes to generate other text.
+Files = Mapping[str, File]  # the config's `files`
+
+
+def resolve(file: File, files: Files) -> File:
+    """Look up a file that is given by name."""
+    if not file.file:
+        return file
+    inside = file.model_dump(include={"member", "within"}, exclude_none=True)
+    return files[file.file].model_copy(update=inside)
+
+
+def download_key(file: File) -> str:
+    """Without a checksum the URL stands for the content, and the first download fixes that."""
+    assert file.url
+    return (file.sha256 or file.md5 or digest(file.url[0])).lower()[:16]
+
+
+def download_path(file: File) -> Path:
+    assert file.url
+    name = re.sub(r"[^\w.-]", "_", Path(urlsplit(file.url[0]).path).name) or "download"
+    return Path(paths.DOWNLOAD.format(checksum=download_key(file), filename=name))
+
+
+def _locate(file: File) -> list[Path]:
+    """Empty for a file that the user has not supplied."""
+    if file.url:
+        return [download_path(file)]
+    if file.path:
+        return [file.path.expanduser()] * file.path.expanduser().exists()
+    found = (sorted(glob.glob(str(Path(each).expanduser()))) for each in file.find or ())  # noqa: PTH207
+    return list(map(Path, next(filter(None, found), [])))
+
+
+@dataclass(frozen=True)
+class Split:
+    """The training text, or one validation or test set."""
+
+    parts: Sequence[Part]
+    catalogue: Files
+    decode_entities: bool = False
+    skip_blank: bool = False
+    obtain: str = ""  # how a user gets the files
+    made_as: str | None = None  # identifies a text that the workflow generates or holds out
+
+    @classmethod
+    def made(cls, pattern: str, split: str, **key: str) -> "Split":
+        files = (Path(pattern.format(**key, split=split, side=side)) for side in paths.SIDES)
+        return cls(Bitext.of_lines(*files).parts, {}, made_as=digest(key, split))
+
+    @property
+    def files(self) -> list[File]:
+        return [resolve(file, self.catalogue) for part in self.parts for file in part.files]
+
+    @property
+    def produced(self) -> list[Path]:
+        """The files that the workflow must first download or make."""
+        if self.made_as:
+            return [file.path for file in self.files if file.path]
+        return list(dict.fromkeys(download_path(file) for file in self.files if file.url))
+
+    @property
+    def missing(self) -> list[str]:
+        """The files that the user must supply."""
+        absent = (file for file in self.files if not self.made_as and not _locate(file))
+        return list(dict.fromkeys(str(f.model_copy(update={"member": None})) for f in absent))
+
+    @cached_property
+    def text(self) -> Bitext:
+        if missing := self.missing:
+            raise UserError(f"{missing[0]}: No such file or directory. {self.obtain}".strip())
+        parts = list(self.parts if self.made_as else map(self._located, self.parts))
+        return Bitext(parts=parts, decode_entities=self.decode_entities, skip_blank=self.skip_blank)
+
+    @property
+    def own_text(self) -> Bitext | None:
+        """The parts that need no download, so that they can be checked before any job starts."""
+        own = [
+            located
+            for part, located in zip(self.parts, self.text.parts, strict=True)
+            if not self.made_as and not any(resolve(f, self.catalogue).url for f in part.files)
+        ]
+        return self.text.model_copy(update={"parts": own}) if own else None
+
+    @property
+    def identity(self) -> str:
+        return digest(self._columns)
+
+    @property
+    def source_identity(self) -> str:
+        return digest(self._columns[0])
+
+    @cached_property
+    def _columns(self) -> list[str]:
+        if self.made_as:
+            return [self.made_as]
+        if not self.produced:
+            return scan(self.text).digests
+        declared = list(map(self._declaration, self.parts, self.text.parts))
+        options = self.text.model_copy(update={"parts": []})
+        return [digest(options, [each[0] for each in declared]), digest(declared)]
+
+    def _declaration(self, part: Part, located: Part) -> list[object]:
+        """What identifies a part's first file, and each other one, before they are downloaded."""
+        files = [resolve(file, self.catalogue) for file in part.files]
+        if not any(file.url for file in files):
+            return list(scan(self.text.model_copy(update={"parts": [located]})).digests)
+        options = located.model_dump(exclude={"source", "target", "tsv"}, exclude_defaults=True)
+        options["format"] = format_of(located)
+        return [
+            [download_key(file) if file.url else checksum(*_locate(file)), file.member, options]
+            for file in files
+        ]
+
+    def _located(self, part: Part) -> Part:
+        def locate(file: File) -> list[File]:
+            file = resolve(file, self.catalogue)
+            return [File(path=p, member=file.member, within=file.within) for p in _locate(file)]
+
+        def one(file: File | None) -> File | None:
+            found = locate(file) if file else [None]
+            if len(found) > 1:
+                raise UserError(f"{file} must be one file, but is {', '.join(map(str, found))}.")
+            return found[0]
+
+        targets = [each for file in part.target or () for each in locate(file)]
+        changes = {"source": one(part.source), "tsv": one(part.tsv), "target": targets or None}
+        located = part.model_copy(update=changes)
+        if format_of(located) not in ("sgml", "tsv") and len(targets) != part.reference_count:
+            raise UserError(
+                f"Expected {part.reference_count} files of references, but found "
+                f"{', '.join(map(str, targets))}. Is `references: {len(targets)}` meant?"
+            )
+        return located
+
+
+class Corpus:
+    """A dataset's texts. Files are read only once a text's identity is asked for."""
+
+    def __init__(self, dataset: Dataset, files: Files) -> None:
+        self.dataset = dataset
+
+        def split(parts: list[Part], skip_blank: bool = False) -> Split:
+            return Split(parts, files, dataset.decodes_entities, skip_blank, dataset.obtain)
+
+        # Counting to every n-th pair takes in the blank ones, as fairseq's scripts do.
+        self.given_train = split(dataset.train or [], skip_blank=not dataset.hold_out.every)
+        self.given_sets = {name: split(parts) for name, parts in dataset.given_sets.items()}
+
+    @property
+    def generation(self) -> Generation | None:
+        sizes = self.dataset.generated
+        return Generation(sizes=sizes, languages=self.dataset.languages) if sizes else None
+
+    @property
+    def generated(self) -> str:
+        # As a list, since the order of the test sets decides which sentences each gets.
+        return digest(GRAMMAR_REVISION, self.generation, self.dataset.test_sets)
+
+    @property
+    def is_carved(self) -> bool:
+        """Whether the training text is less than what its files hold."""
+        return bool(self.dataset.held_out or self.dataset.sample or self.dataset.remove_overlap)
+
+    @property
+    def carving(self) -> Carving:
+        dataset = self.dataset
+        return Carving(
+            hold_out=dataset.hold_out.part(HoldOut, sets=dataset.held_out),
+            sample=dataset.sample,
+            cleaning=dataset.part(Preparation) if dataset.hold_out.every else None,
+        )
+
+    @property
+    def avoided(self) -> list[Split]:
+        """The given sets whose sources are removed from the training text."""
+        return list(self.given_sets.values()) if self.dataset.remove_overlap else []
+
+    @cached_property
+    def carved(self) -> str:
+        avoided = sorted(split.source_identity for split in self.avoided)
+        return digest(self.given_train.identity, self.carving, avoided)
+
+    @cached_property
+    def train(self) -> Split:
+        return self._made("train") if self.dataset.generated or self.is_carved else self.given_train
+
+    @cached_property
+    def sets(self) -> dict[str, Split]:
+        """The validation set, if there is one, and the test sets."""
+        return {n: self.given_sets.get(n) or self._made(n) for n in self.dataset.set_names}
+
+    def given(self) -> Iterator[Split]:
+        yield from [self.given_train] * bool(self.dataset.train)
+        yield from self.given_sets.values()
+
+    def _made(self, split: str) -> Split:
+        if self.generation:
+            return Split.made(paths.GENERATED, split, corpus=self.generated)
+        return Split.made(paths.CARVED, split, carved=self.carved)

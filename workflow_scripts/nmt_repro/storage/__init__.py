@@ -1,0 +1,1 @@
+"""The records under results/, and the hashes and locks of their folders."""

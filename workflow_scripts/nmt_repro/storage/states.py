@@ -1,0 +1,58 @@
+"""How far a model has come, from the files in its folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from nmt_repro import paths
+from nmt_repro.errors import UserError
+from nmt_repro.storage.records import Failure, Progress
+
+
+@dataclass(frozen=True)
+class ModelState:
+    fingerprint: str
+
+    @property
+    def folder(self) -> Path:
+        return Path(paths.MODEL.format(fingerprint=self.fingerprint))
+
+    @property
+    def record(self) -> Path:
+        return Path(paths.TRAINING.format(fingerprint=self.fingerprint))
+
+    @property
+    def finished(self) -> bool:
+        return self.record.exists()
+
+    @property
+    def begun(self) -> bool:
+        """And not finished. An empty folder counts: `retrain` leaves one, to ask for the model."""
+        return self.folder.exists() and not self.finished
+
+    @property
+    def pruned(self) -> bool:
+        return (self.folder / paths.PRUNED).exists()
+
+    @property
+    def failure(self) -> Failure | None:
+        path = self.folder / paths.FAILURE
+        return Failure.load(path) if path.exists() else None
+
+    @property
+    def progress(self) -> Progress | None:
+        try:
+            return Progress.load(self.folder / paths.PROGRESS)
+        except UserError:
+            return None  # not written yet, or the training has just ended
+
+    @property
+    def done(self) -> float:
+        """The part of the budget, as last logged."""
+        if self.finished:
+            return 1.0
+        return progress.done if (progress := self.progress) else 0.0
+
+    @property
+    def last_save(self) -> int | None:
+        last = self.folder / paths.LAST_CHECKPOINT
+        return last.stat().st_mtime_ns if last.exists() else None

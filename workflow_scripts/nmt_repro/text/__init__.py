@@ -1,0 +1,1 @@
+"""From files to lines, words and subwords, and the metrics on them."""

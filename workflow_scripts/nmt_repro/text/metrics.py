@@ -1,0 +1,139 @@
+"""The metrics, split into per-sentence statistics and the score of their sum.
+
+SacreBLEU's own significance tests use the same two methods, although their names are private.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.metrics.base import Metric
+
+from nmt_repro.config.corpora import UNSEGMENTED_LANGUAGES, Tokenization
+
+SENTENCE_MEAN = "sentence_char_bleu"
+_SCALE = 10**6  # a sentence's score is stored as a whole number
+Lines = Sequence[str]
+
+
+class Definition(NamedTuple):
+    scorer: Callable[[str, bool], Metric]  # for a language, and whether case is ignored
+    on_tokens: bool = False  # of the dataset's own tokeniser
+    rewrite: Callable[[str, Tokenization], str] | None = None  # each line, before it is scored
+    signed_as: str = ""  # how the signature names `rewrite`
+    is_sentence_mean: bool = False
+    needs_four_words: bool = False  # in some sentence, or the score is 0
+
+
+def _chrf(_language: str, lowercase: bool) -> Metric:
+    return CHRF(lowercase=lowercase)
+
+
+def _bleu(language: str, lowercase: bool) -> Metric:
+    tokenize = "char" if language in UNSEGMENTED_LANGUAGES else None
+    return BLEU(lowercase, force=True, tokenize=tokenize, trg_lang=language)
+
+
+def _uncased_bleu(language: str, _lowercase: bool) -> Metric:
+    return _bleu(language, lowercase=True)
+
+
+def _multi_bleu(_language: str, lowercase: bool) -> Metric:
+    """As multi-bleu.perl."""
+    return BLEU(lowercase, force=True, tokenize="none", smooth_method="none")
+
+
+def _split_compounds(line: str, _settings: Tokenization) -> str:
+    """As fairseq's compound_split_bleu.sh."""
+    return re.sub(r"(\S)-(\S)", r"\1 ##AT##-##AT## \2", line)
+
+
+def _split_characters(line: str, settings: Tokenization) -> str:
+    words = _scorer("bleu", settings.languages[1], settings.lowercase)._preprocess_segment(line)
+    return " ".join(words.replace(" ", "\N{OPEN BOX}"))
+
+
+DEFINITIONS = {
+    "bleu": Definition(_bleu, needs_four_words=True),
+    "chrf": Definition(_chrf),
+    "uncased_bleu": Definition(_uncased_bleu, needs_four_words=True),
+    "tokenized_bleu": Definition(_multi_bleu, on_tokens=True, needs_four_words=True),
+    "compound_bleu": Definition(
+        _multi_bleu,
+        on_tokens=True,
+        rewrite=_split_compounds,
+        signed_as="+compounds",
+        needs_four_words=True,
+    ),
+    SENTENCE_MEAN: Definition(
+        _multi_bleu,
+        rewrite=_split_characters,
+        signed_as="char+spaces|mean:sentences",
+        is_sentence_mean=True,
+    ),
+}
+ON_TOKENS = tuple(name for name, definition in DEFINITIONS.items() if definition.on_tokens)
+
+
+@cache
+def _scorer(name: str, language: str = "", lowercase: bool = False) -> Metric:
+    return DEFINITIONS[name].scorer(language, lowercase)
+
+
+def sentence_statistics(
+    name: str,
+    settings: Tokenization,
+    translations: Lines,
+    references: Sequence[Lines],
+    tokens: Lines | None = None,
+) -> tuple[list[list[int]], str]:
+    """A row for each sentence, and the signature. `references` holds one list for each file.
+
+    `tokens` is what a model wrote before it was detokenised. To tokenise its final text again would
+    not give that back: in `he left. she stayed`, Moses takes `left.` for an abbreviation.
+    """
+    if any(len(each) != len(translations) for each in references):
+        raise ValueError("SacreBLEU would silently score the shorter of the two")
+    definition = DEFINITIONS[name]
+    metric = _scorer(name, settings.languages[1], settings.lowercase)
+    texts, tokenizer = [translations, *references], ""
+    if definition.on_tokens:
+        texts = [tokens or _tokenized(translations, settings)]
+        texts += [_tokenized(each, settings) for each in references]
+        tokenizer = settings.tokenizers[1] + ("-a" if settings.split_hyphens else "")
+    if definition.rewrite:
+        texts = [[definition.rewrite(line, settings) for line in text] for text in texts]
+        tokenizer += definition.signed_as
+
+    rows = metric._extract_corpus_statistics(texts[0], texts[1:])
+    if definition.is_sentence_mean:
+        rows = [[round(_SCALE * metric._compute_score_from_stats(row).score), 1] for row in rows]
+    return rows, str(metric.get_signature()).replace("tok:none", f"tok:{tokenizer}")
+
+
+def _tokenized(lines: Lines, settings: Tokenization) -> list[str]:
+    from nmt_repro.text.words import Words  # Moses takes a while to load, and tables do without it
+
+    words = Words(settings, 1)
+    return [" ".join(words.split(line)) for line in lines]
+
+
+def score_of_totals(name: str, totals: Sequence[int]) -> float:
+    """The corpus score, from the sum of the rows of any sentences."""
+    if DEFINITIONS[name].is_sentence_mean:
+        return totals[0] / totals[1] / _SCALE
+    return _scorer(name)._compute_score_from_stats(list(totals)).score
+
+
+def score_of_rows(name: str, rows: Sequence[Sequence[int]]) -> float:
+    return score_of_totals(name, [sum(column) for column in zip(*rows, strict=True)])
+
+
+def is_meaningful(name: str, rows: Sequence[Sequence[int]]) -> bool:
+    """False without sentences, and where BLEU is 0 only because all are under four words long."""
+    if not DEFINITIONS[name].needs_four_words:
+        return bool(rows)
+    # A BLEU row starts with the lengths of the translation and of the reference.
+    return any(max(row[0], row[1]) >= 4 for row in rows)

@@ -1,0 +1,116 @@
+"""Reading and writing files with one segment on each line."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import IO
+
+from nmt_repro.config.corpora import File
+from nmt_repro.errors import UserError
+from nmt_repro.paths import SIDES
+from nmt_repro.text.reading.archives import COMPRESSIONS, open_file
+from nmt_repro.text.utf8 import BadLineError, split_lines
+
+Row = tuple[int | str, Sequence[str]]  # a line's number or a segment's name, and its texts
+
+
+def read_lines(file: Path | File) -> Iterator[str]:
+    file = File(path=file) if isinstance(file, Path) else file
+    with open_file(file) as stream:
+        yield from read_stream(stream, file)
+
+
+def read_stream(stream: IO[bytes], name: object) -> Iterator[str]:
+    try:
+        yield from split_lines(stream)
+    except BadLineError as error:
+        raise UserError(f"{name}, {error}") from None
+
+
+def read_aligned(files: Sequence[File]) -> Iterator[Row]:
+    """Line i of every file, together. Fails at the end if their lengths differ."""
+    number = 0
+    for number, lines in enumerate(zip_longest(*map(read_lines, files)), 1):
+        if None in lines:
+            raise _misaligned(files)
+        if number == 1:
+            _refuse_markup(files, lines)
+        yield number, lines
+    if number == 0:
+        raise _misaligned(files)
+
+
+def _refuse_markup(files: Sequence[File], first_lines: Sequence[str]) -> None:
+    for file, line in zip(files, first_lines, strict=True):
+        if line.lower().lstrip().startswith(("<?xml", "<mteval", "<srcset", "<refset", "<tstset")):
+            raise UserError(f"{file}, line 1: this is XML or SGML. Set `format: sgml`.")
+
+
+def _misaligned(files: Sequence[File]) -> UserError:
+    """Reads the files once more, to say how they differ."""
+    counts, filled, stray = [0] * len(files), [0] * len(files), ""
+    for number, lines in enumerate(zip_longest(*map(read_lines, files)), 1):
+        for index, line in enumerate(lines):
+            counts[index] += line is not None
+            filled[index] += bool(line and line.strip())
+            if line is not None and not line.strip() and not stray:
+                has_partner = all(other is not None and not other.strip() for other in lines)
+                stray = "" if has_partner else f"{files[index]}, line {number}"
+    if 0 in counts:
+        return UserError(f"{files[counts.index(0)]}: the file is empty.")
+    hint = f" They differ in blank lines, first at {stray}." if len(set(filled)) == 1 else ""
+    return UserError(unequal_lines(zip(files, counts, strict=True)) + hint)
+
+
+def describe_slip(source: File, target: File) -> list[str]:
+    """A remark on files that would also fit each other without their blank lines."""
+    lone: list[list[int | str]] = [[], []]
+    for number, lines in read_aligned([source, target]):
+        is_blank = [not line.strip() for line in lines]
+        if is_blank[0] != is_blank[1]:
+            lone[is_blank.index(True)].append(number)
+    if not lone[0] or len(lone[0]) != len(lone[1]):
+        return []
+    return [
+        f"{source}, line {lone[0][0]} and {target}, line {lone[1][0]}: each is blank beside a "
+        "sentence. If these are stray lines, every pair between them is misaligned."
+    ]
+
+
+def unequal_lines(counts: Iterable[tuple[object, int]]) -> str:
+    listed = ", ".join(f"{name} has {count:,}" for name, count in counts)
+    return f"These files must have the same number of lines, but {listed}."
+
+
+def describe_decomposed(name: object, lines: Iterable[str], start: int = 1) -> list[str]:
+    """A remark on the first such line. The text stays as it is, since a corpus may mean it so."""
+    for number, line in enumerate(lines, start):
+        if not unicodedata.is_normalized("NFC", line):
+            return [
+                f"{name}, line {number}: not in Unicode's composed form (NFC). To a model and a "
+                "metric, a letter with a separate accent is another one than the composed letter."
+            ]
+    return []
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    opener = COMPRESSIONS.get(path.suffix.lower(), open)
+    with opener(path, "wt", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def write_pairs(pairs: Iterable[Sequence[str]], prefix: Path) -> int:
+    """To PREFIX.src and PREFIX.tgt. Returns their number."""
+    count = 0
+    source_path, target_path = (Path(f"{prefix}.{side}") for side in SIDES)
+    with (
+        source_path.open("w", encoding="utf-8") as source,
+        target_path.open("w", encoding="utf-8") as target,
+    ):
+        for pair in pairs:
+            source.write(f"{pair[0]}\n")
+            target.write(f"{pair[1]}\n")
+            count += 1
+    return count

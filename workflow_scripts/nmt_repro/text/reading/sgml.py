@@ -1,0 +1,76 @@
+"""The SGML and XML of WMT, NIST and IWSLT. By pattern, since much of it is not well formed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from nmt_repro.config.corpora import File, Part
+from nmt_repro.errors import UserError
+from nmt_repro.text.reading.lines import Row, read_lines
+
+MAX_CHARACTERS = 200_000_000
+Segments = dict[str, str]  # by document and number, in the order of the file
+
+_TAG = re.compile(
+    r"<(?P<tag>refset|doc)\b(?P<attributes>[^<>]*)>"
+    r"|<seg\b(?P<id>[^<>]*?)(?:/>|>(?P<text>.*?)(?P<end></seg\s*>|<seg\b|\Z))",
+    re.IGNORECASE | re.DOTALL,
+)
+_ATTRIBUTE = re.compile(r"""\b(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
+
+
+def read_segments(part: Part) -> Iterator[Row]:
+    """In the order of the source. The others are matched by name, and never by position."""
+    versions = [(part.source, each) for each in _versions(part.source)] if part.source else []
+    if len(versions) > 1:
+        raise UserError(f"{part.source}: holds several versions of its text, as references do.")
+    versions += [(file, each) for file in part.target or () for each in _versions(file)]
+    if (found := len(versions) - part.has_source) != part.reference_count:
+        raise UserError(
+            f"{', '.join(map(str, part.target or ()))}: expected {part.reference_count} "
+            f"translations of the text, but found {found}. Is `references: {found}` meant?"
+        )
+    first_file, first = versions[0]
+    for file, segments in versions[1:]:
+        for name in (name for name in first if name not in segments):
+            raise UserError(f"{file} lacks {name}, which {first_file} has.")
+        for name in (name for name in segments if name not in first):
+            raise UserError(f"{first_file} lacks {name}, which {file} has.")
+    for name in first:
+        yield name, [segments[name] for _, segments in versions]
+
+
+def _versions(file: File) -> list[Segments]:
+    """One for each translator. XML tells them apart by refset, and SGML by a document's sysid."""
+    markup = _whole(file)
+    versions: dict[tuple[int, str], Segments] = defaultdict(dict)
+    refset, document = 0, dict[str, str]()
+    for match in _TAG.finditer(markup):
+        if match["tag"]:
+            refset += match["tag"].lower() == "refset"
+            document = _attributes(match["attributes"])
+            continue
+        segments = versions[refset, document.get("sysid", "")]
+        name = f"document {document.get('docid')}, segment {_attributes(match['id']).get('id')}"
+        is_open = match["end"] is not None and not match["end"].startswith("</")
+        if is_open or name in segments:
+            line = markup.count("\n", 0, match.start()) + 1
+            cause = "is not closed" if is_open else "is there twice"
+            raise UserError(f"{file}, line {line}: {name} {cause}.")
+        segments[name] = (match["text"] or "").replace("\n", " ").strip()
+    if not versions:
+        raise UserError(f"{file}: has no <seg> elements.")
+    return list(versions.values())
+
+
+def _whole(file: File) -> str:
+    lines, size = [], 0
+    for line in read_lines(file):
+        lines.append(line)
+        if (size := size + len(line) + 1) > MAX_CHARACTERS:
+            raise UserError(f"{file}: SGML may have at most {MAX_CHARACTERS:,} characters.")
+    return "\n".join(lines)
+
+
+def _attributes(text: str) -> dict[str, str]:
+    return {name.lower(): "".join(value).strip() for name, *value in _ATTRIBUTE.findall(text)}

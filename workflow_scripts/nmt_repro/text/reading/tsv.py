@@ -1,0 +1,89 @@
+"""Tables with one pair in each row."""
+
+import csv
+import re
+from collections.abc import Iterator
+
+from nmt_repro.config.corpora import Part
+from nmt_repro.errors import UserError, unknown
+from nmt_repro.text.reading.lines import Row, read_lines
+
+_LIKE_A_HEADING = re.compile(r"\s*[\w-]{1,20}( [\w-]{1,20})?\s*")
+_IN_QUOTES = re.compile(r'"([^"]|"")*"')
+
+
+def read_table(part: Part) -> Iterator[Row]:
+    """Blank rows are skipped. All others need as many cells: a stray tab would shift them."""
+    rows = ((n, cells) for n, cells in _cells(part) if any(map(str.strip, cells)))
+    start, first = next(rows, (0, []))
+    if not first:
+        raise UserError(f"{part.tsv}: the file is empty.")
+    width = part.width or len(first)
+    _check_width(part, start, first, width)
+    if not part.columns and sum(bool(cell.strip()) for cell in first) > 2:
+        raise UserError(
+            f"{part.tsv}, line {start}: {width} cells. Say which are the source and the target, "
+            "as in `columns: [1, 2]`."
+        )
+    indices = [_index(part, column, first, start) for column in part.chosen_columns]
+    if not _has_header(part, [first[index] for index in indices], start):
+        yield start, [first[index] for index in indices]
+    for number, cells in rows:
+        _check_width(part, number, cells, width)
+        yield number, [cells[index] for index in indices]
+
+
+def _cells(part: Part) -> Iterator[tuple[int, list[str]]]:
+    assert part.tsv
+    lines = read_lines(part.tsv)
+    if part.quoted:
+        # A line break inside a cell becomes a space.
+        reader = csv.reader((f"{line}\n" for line in lines), delimiter=part.separator, strict=True)
+        try:
+            for cells in reader:
+                yield reader.line_num, [cell.replace("\n", " ") for cell in cells]
+        except csv.Error as error:
+            raise UserError(f"{part.tsv}, line {reader.line_num}: bad quoting: {error}.") from None
+        return
+    for number, line in enumerate(lines, 1):
+        cells = line.split(part.separator)
+        if part.quoted is None and any(map(_IN_QUOTES.fullmatch, cells)):
+            raise UserError(
+                f"{part.tsv}, line {number}: a cell is in quotation marks. Set `quoted: true` if "
+                "a spreadsheet put them there, or `quoted: false` if they are part of the text."
+            )
+        yield number, cells
+
+
+def _check_width(part: Part, number: int, cells: list[str], width: int) -> None:
+    if len(cells) != width:
+        raise UserError(
+            f"{part.tsv}, line {number}: {len(cells)} cells where {width} are expected, with "
+            f"{part.separator!r} between them."
+        )
+
+
+def _index(part: Part, column: int | str, first: list[str], number: int) -> int:
+    place = f"{part.tsv}, line {number}"
+    if len(first) == 1:
+        raise UserError(f"{place}: no {part.separator!r} parts its cells. Set `separator`.")
+    if isinstance(column, int):
+        if column > len(first):
+            raise UserError(f"{place}: there is no column {column}, but only {len(first)}.")
+        return column - 1
+    found = [n for n, cell in enumerate(first) if cell.strip().lower() == column.lower()]
+    if len(found) > 1:
+        raise UserError(f"{place}: several columns are called '{column}'. Give their numbers.")
+    if not found:
+        raise UserError(f"{place}: {unknown('column', column, first)}")
+    return found[0]
+
+
+def _has_header(part: Part, first: list[str], number: int) -> bool:
+    if part.header or any(isinstance(column, str) for column in part.chosen_columns):
+        return True
+    if part.header is None and all(map(_LIKE_A_HEADING.fullmatch, first)):
+        raise UserError(
+            f"{part.tsv}, line {number}: this may be a header. Set `header: true` or `false`."
+        )
+    return False

@@ -1,0 +1,99 @@
+"""What is checked, and what the user is told, before any job starts."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from nmt_repro import paths
+from nmt_repro.config.corpora import MAX_SET_LINES
+from nmt_repro.errors import UserError
+from nmt_repro.inspection.methods import check_module
+from nmt_repro.inspection.text_summary import scan
+from nmt_repro.jobs.machine import Placement
+from nmt_repro.planning.plan import Data, External, Run
+from nmt_repro.planning.texts import Split
+from nmt_repro.storage.records import RunRecord
+from nmt_repro.storage.states import ModelState
+from nmt_repro.text.reading.bitext import Bitext, describe_empty_references
+from nmt_repro.text.reading.lines import describe_decomposed, read_lines, unequal_lines
+
+
+def check_data(data: Data) -> Iterator[str]:
+    """Each check raises a UserError for what must be mended, and yields warnings."""
+    if text := data.corpus.given_train.own_text:
+        yield from _check_sides(text)
+        if (found := scan(text)).decomposed > found.rows / 100:  # most corpora have a stray few
+            for file in (file for part in text.parts for file in part.files):
+                yield from describe_decomposed(file, read_lines(file))
+    for split in data.corpus.given_sets.values():
+        yield from _check_set(split)
+
+
+def check_run(run: Run) -> Iterator[str]:
+    for each in (run, *run.drafters):
+        if each.training.method.module:
+            check_module(each.system, each.training.method)
+    yield from check_data(run.data)
+    record = Path(paths.RUN_RECORD.format(**run.names))
+    if record.exists() and (stored := RunRecord.load(record)).key != run.key:
+        changes = "; ".join(_differences(stored.settings, run.settings))
+        if stored.fingerprint != run.training.fingerprint:
+            yield (
+                f"{run.label} now means another training ({changes or 'a corrected method'}). "
+                f"The earlier one stays in {paths.MODEL.format(fingerprint=stored.fingerprint)}."
+            )
+        elif changes:
+            yield f"{run.label} keeps its model, and is decoded again ({changes})."
+
+
+def check_placement(run: Run, placement: Placement) -> Iterator[str]:
+    if placement.gpu or ModelState(run.training.fingerprint).finished:
+        return
+    if run.training.recipe.precision == "fp16":
+        raise UserError(f"The recipe {run.recipe} has `precision: fp16`, which needs a GPU.")
+    if run.wants_gpu:
+        yield f"The recipe {run.recipe} asks for a GPU, but none is on offer. It runs on the CPU."
+
+
+def check_external(external: External) -> Iterator[str]:
+    for name, translation in external.translations.items():
+        split = external.data.corpus.sets[name]
+        yield from _check_set(split)
+        # Files that are still to be fetched are checked when they are read.
+        texts = [each.text for each in (split, translation) if not each.produced]
+        counts = [(text, scan(text).rows) for text in texts]
+        if len({count for _, count in counts}) > 1:
+            raise UserError(unequal_lines(counts))
+
+
+def check_mirrors(mirrors: list[Path]) -> None:
+    for mirror in mirrors:
+        if not mirror.expanduser().is_dir():
+            raise UserError(f"mirrors: {mirror} is not a folder.")
+
+
+def _check_set(split: Split) -> Iterator[str]:
+    if text := split.own_text:
+        yield from _check_sides(text)
+        found = scan(text)
+        if found.has_empty_target or found.rows > MAX_SET_LINES:
+            yield from describe_empty_references(text.segments())
+
+
+def _check_sides(text: Bitext) -> Iterator[str]:
+    source, *targets = (found := scan(text)).digests
+    yield from found.slips
+    if source in targets:
+        yield f"{text}: the source and the target are the same text."
+
+
+def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in new.items():
+        if key not in old or old[key] == value:
+            continue
+        if isinstance(value, dict):
+            yield from _differences(old[key], value)
+        else:
+            nameless = {"data": "the training text changed", "drafters": "the drafts changed"}
+            nameless["valid_set"] = "the validation set that `patience` watches changed"
+            yield nameless.get(key, f"{key}: {old[key]} -> {value}")

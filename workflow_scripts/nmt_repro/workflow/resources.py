@@ -1,0 +1,166 @@
+"""What each job asks of the machine, in the form of Snakemake's `resources:`."""
+
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from nmt_repro import paths
+from nmt_repro.errors import stopping_on_user_error
+from nmt_repro.jobs.machine import Machine, Placement
+from nmt_repro.planning.costs import TOKENS_PER_SENTENCE, Cost, corpus_tokens
+from nmt_repro.planning.plan import Run
+from nmt_repro.planning.texts import Corpus
+from nmt_repro.workflow import slurm
+from nmt_repro.workflow.dag import Dag, Wildcards, produced
+from nmt_repro.workflow.paper_inputs import PaperDag
+
+SPARE_MINUTES = 15
+LONGEST_MINUTES = 24 * 60  # where the profile sets no limit
+PAIRS_PER_MINUTE = 30_000
+PAIRS_PER_THREAD = 10_000  # fewer are not worth another process
+CLUSTER_THREADS = 16
+
+
+@dataclass(frozen=True)
+class Need:
+    placement: Placement
+    minutes: float
+    memory_mb: float
+    threads: int | None = None  # by default, what the machine gives a model
+
+
+class Request:
+    """The directives of one rule. `need` tells what a job of it should take on a first attempt."""
+
+    def __init__(self, machine: Machine, need: Callable[[Wildcards], Need]) -> None:
+        self.machine, self.need = machine, need
+
+    def placement(self, wildcards: Wildcards) -> Placement:
+        return self.need(wildcards).placement
+
+    def threads(self, wildcards: Wildcards) -> int:
+        need = self.need(wildcards)
+        return need.threads or self.machine.threads(need.placement)
+
+    @property
+    def environment(self) -> str | Callable[[Wildcards], str]:
+        return _environment(lambda wildcards: _engine(self.placement(wildcards)))
+
+    @property
+    def resources(self) -> dict[str, Callable[..., Any]]:
+        def one(name: str) -> Callable[..., Any]:
+            return lambda wildcards, attempt: allocate(self.machine, self.need(wildcards), attempt)[
+                name
+            ]
+
+        return {name: one(name) for name in allocate(Machine(), Need(Placement(), 0, 0), 1)}
+
+
+def _engine(placement: Placement) -> str:
+    return "fairseq-cuda" if placement.gpu else "fairseq"
+
+
+def _environment(name: Callable[[Wildcards], str]) -> str | Callable[[Wildcards], str]:
+    """For a rule's `conda:`."""
+    # `--containerize` takes no function, and leaves out the script that installs CUDA's torch.
+    if any(each.startswith("--containerize") for each in sys.argv):
+        return str(paths.PROJECT / "envs" / "fairseq.yaml")
+    return lambda wildcards: str(paths.PROJECT / "envs" / f"{name(wildcards)}.yaml")
+
+
+def site_settings(machine: Machine, on_gpu: bool) -> dict[str, Any]:
+    """The profile's settings for a job with or without a GPU, under Snakemake's names for them."""
+    return {
+        name: (on_gpu and getattr(machine, f"gpu_{name.removeprefix('slurm_')}"))
+        or getattr(machine, name)
+        for name in ("slurm_account", "slurm_partition", "qos", "constraint", "runtime")
+    }
+
+
+def allocate(machine: Machine, need: Need, attempt: int) -> dict[str, Any]:
+    """Twice the expected time, doubled on each retry. Never more than the partition offers."""
+    placement, retries = need.placement, min(attempt - 1, 20)
+    minutes = (2 * need.minutes + SPARE_MINUTES) * 2**retries
+    gpus = placement.gpus_per_node
+    on_cluster, spans_nodes = machine.is_cluster(), placement.nodes > 1
+    kind = f"{machine.gpu_type}:" if machine.gpu_type else ""
+    site = site_settings(machine, on_gpu=gpus > 0)
+    offered = slurm.limits(site["slurm_partition"]) if machine.submits_jobs() else slurm.Limits()
+    longest = min(site["runtime"] or LONGEST_MINUTES, offered.minutes or math.inf)
+    return site | {
+        "runtime": round(min(minutes, longest)),
+        "mem_mb": round(min(need.memory_mb, offered.memory_mb or math.inf)),
+        "local_gpus": 0 if on_cluster else gpus,
+        "gres": f"gpu:{kind}{gpus}" if gpus and on_cluster else None,
+        # `mpi` makes Snakemake leave srun to the job, which starts one torchrun on each node.
+        "mpi": "srun" if spans_nodes else None,
+        "nodes": placement.nodes if spans_nodes else None,
+        "tasks": placement.nodes if spans_nodes else None,
+        "tasks_per_gpu": 0,
+    }
+
+
+class Requests:
+    """One Request for each kind of job that may go to a cluster."""
+
+    def __init__(self, dag: Dag, papers: PaperDag, machine: Machine) -> None:
+        self.dag, self.machine = dag, machine
+        self.training = Request(machine, self._training)
+        self.selection = Request(machine, lambda w: self._decoding(dag.model(w), passes=12))
+        self.decoding = Request(machine, lambda w: self._decoding(dag.model(w), passes=4))
+        self.drafting = Request(machine, lambda w: self._drafting(dag.model(w)))
+        self.probe = Request(machine, lambda w: self._probe(papers.source(w).runs))
+        self.benchmark = Request(machine, self._benchmark)
+        self.preparation = Request(machine, lambda w: self._pass_over(dag.prepared(w).corpus))
+        self.carving = Request(machine, lambda w: self._pass_over(dag.carved(w)))
+        self.check = Request(machine, lambda w: self._pass_over(dag.dataset(w).corpus, False))
+        self.named_environment = _environment(lambda w: w.environment)
+
+    def to_fetch(self) -> list[str]:
+        """All that the chosen studies need a network for: their downloads and environments."""
+        plan, files, environments = self.dag.plan, [], {"analysis"}
+        with stopping_on_user_error():
+            for study in plan.chosen_studies():
+                files += produced(*plan.given_splits(study))
+                placements = (self.machine.place(run.wants_gpu) for run in plan.trainings(study))
+                environments.update(map(_engine, placements))
+        return [*files, *(paths.ENVIRONMENT_BUILT.format(environment=e) for e in environments)]
+
+    def _training(self, wildcards: Wildcards) -> Need:
+        run = self.dag.model(wildcards)
+        recipe, cost = run.training.recipe, Cost(run)
+        placement = self.machine.place(run.wants_gpu, recipe.batches_per_update)
+        self.dag.check_placement(run, placement)
+        memory = cost.memory_mb(placement, recipe.batch_tokens)
+        return Need(placement, cost.training_minutes(placement), memory)
+
+    def _benchmark(self, _: Wildcards) -> Need:
+        """All cores of a small machine, as a user would give them to stock fairseq."""
+        threads = 4 if self.machine.is_cluster() else min(self.machine.cores, 8)
+        return Need(self.machine.place(True), minutes=30, memory_mb=16_000, threads=threads)
+
+    def _probe(self, runs: list[Run]) -> Need:
+        """At most a few updates and a short decoding, three times over, with each model."""
+        needs = [self._decoding(run, passes=3) for run in runs]
+        placement = needs[0].placement
+        memory = max(Cost(r).memory_mb(placement, r.training.recipe.batch_tokens) for r in runs)
+        return Need(placement, sum(need.minutes + 1 for need in needs), memory)
+
+    def _decoding(self, run: Run, passes: int) -> Need:
+        cost, placement = Cost(run), self.machine.place(run.wants_gpu)
+        memory = cost.memory_mb(placement, 2048)
+        return Need(placement, cost.decoding_minutes(placement.gpu, passes), memory)
+
+    def _drafting(self, run: Run) -> Need:
+        need = self._decoding(run, passes=1)
+        return replace(need, minutes=Cost(run).drafting_minutes(need.placement.gpu))
+
+    def _pass_over(self, corpus: Corpus, is_parallel: bool = True) -> Need:
+        """The text is streamed, so memory goes to the counts of its words alone."""
+        pairs = (corpus_tokens(corpus) or 10**9) / TOKENS_PER_SENTENCE
+        cores = CLUSTER_THREADS if self.machine.is_cluster() else self.machine.cores
+        threads = min(cores, 1 + int(pairs / PAIRS_PER_THREAD)) if is_parallel else 1
+        memory = 2000 + 5 * pairs**0.5 + 250 * threads
+        return Need(Placement(), pairs / PAIRS_PER_MINUTE, memory, threads)
