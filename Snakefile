@@ -47,7 +47,7 @@ rule plan:
         "results/logs/plan.log",
     localrule: True
     run:
-        print_plan(dag.plan)
+        print_plan(find.plan)
 
 
 # Later commands yield to a study of their name, and later rules have names that no study can have.
@@ -68,7 +68,7 @@ if is_command(settings, "status"):
             "results/logs/status.log",
         localrule: True
         run:
-            print_status(dag.plan)
+            print_status(find.plan)
 
 
 for study in [*TARGETS, *settings.studies, *settings.unusable]:
@@ -89,5 +89,5 @@ onsuccess:
 
 
 onerror:
-    for line in report_unfinished(workflow, dag.plan):
+    for line in report_unfinished(workflow, find.plan):
         logger.warning(line)

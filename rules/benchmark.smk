@@ -8,8 +8,8 @@ rule benchmark:
 
 rule measure_speed:
     input:
-        ancient(lambda _: benchmark_inputs(dag)),
-        now=lambda _: dag.just_now,
+        ancient(lambda _: benchmark_inputs(find)),
+        now=lambda _: staleness.just_now,
     output:
         table=paths.BENCHMARK,
     log:
@@ -21,7 +21,7 @@ rule measure_speed:
         **requests.benchmark.resources,
     params:
         flags=lambda w: flags(
-            **benchmark_arguments(dag, requests.benchmark.placement(w).gpu),
+            **benchmark_arguments(find, requests.benchmark.placement(w).gpu),
             threads_of_a_training=machine.threads(requests.benchmark.placement(w)),
         ),
     message:

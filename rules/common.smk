@@ -13,37 +13,41 @@ from snakemake.persistence import PersistenceBase
 sys.path.insert(0, str(Path(workflow.basedir, "workflow_scripts")))
 
 from nmt_repro import paths
-from nmt_repro.workflow.benchmark_inputs import benchmark_arguments, benchmark_inputs
-from nmt_repro.jobs.call import flags
+from nmt_repro.cli.overview import print_plan
+from nmt_repro.cli.status import print_status
+from nmt_repro.cli.summary import print_summary
 from nmt_repro.config.loading import load_config
+from nmt_repro.config.papers import PAPERS, TARGETS
 from nmt_repro.config.studies import is_command
 from nmt_repro.config.values import NAME_PATTERN
-from nmt_repro.workflow.dag import Dag, alone, finished_models, needed_for, produced, stored_studies
 from nmt_repro.errors import stopping_on_user_error
-from nmt_repro.jobs.machine import visible_cards
-from nmt_repro.cli.overview import print_plan
-from nmt_repro.config.papers import PAPERS, TARGETS
+from nmt_repro.jobs.call import flags
+from nmt_repro.jobs.machine import visible_gpus
 from nmt_repro.papers.claims import read_claims
-from nmt_repro.workflow.paper_inputs import PaperDag, paper_targets
 from nmt_repro.planning.plan import Plan
+from nmt_repro.storage.states import finished_models, stored_studies
+from nmt_repro.workflow import driver, slurm_plugin
+from nmt_repro.workflow.benchmark_inputs import benchmark_arguments, benchmark_inputs
+from nmt_repro.workflow.inputs import Inputs, alone, needed_for, produced
+from nmt_repro.workflow.lookup import Lookup
+from nmt_repro.workflow.paper_inputs import PaperInputs, paper_targets
 from nmt_repro.workflow.profiles import check_profiles, read_machine
 from nmt_repro.workflow.resources import Requests
 from nmt_repro.workflow.retries import Retries
-from nmt_repro.cli.status import print_status
-from nmt_repro.cli.summary import print_summary
+from nmt_repro.workflow.staleness import Staleness
 from nmt_repro.workflow.unfinished import member_keys, report_unfinished, study_so_far
-from nmt_repro.workflow import driver, slurm_plugin
 
 # There is no `configfile:`, because Snakemake would merge a user's entry into a built-in one.
 with stopping_on_user_error():
     check_profiles(sys.argv[1:], get_profile_dir)
     machine = read_machine(workflow)
     settings = load_config(workflow.configfiles, workflow.config_settings.config)
-dag = Dag(Plan(settings), warn=logger.warning)
-papers = PaperDag(dag)
-requests = Requests(dag, papers, machine)
+find = Lookup(Plan(settings), warn=logger.warning)
+inputs, staleness = Inputs(find), Staleness(find)
+papers = PaperInputs(find, staleness)
+requests = Requests(find, papers, machine)
 
-workflow.register_resource("local_gpus", max(len(visible_cards()), machine.gpus_per_node or 0))
+workflow.register_resource("local_gpus", max(len(visible_gpus()), machine.gpus_per_node or 0))
 retries = Retries()
 retries.install(Job)
 slurm_plugin.install(retries)
@@ -63,7 +67,7 @@ shell.prefix(
 
 
 def targets(name):
-    return paper_targets(TARGETS[name]) if name in TARGETS else dag.study_targets(name)
+    return paper_targets(TARGETS[name]) if name in TARGETS else inputs.study_targets(name)
 
 
 HASH = "[0-9a-f]{16}"
@@ -72,7 +76,7 @@ HASH = "[0-9a-f]{16}"
 wildcard_constraints:
     checksum=HASH,
     corpus=HASH,
-    carved=HASH,
+    subset=HASH,
     prepared=HASH,
     fingerprint=HASH,
     search=HASH,

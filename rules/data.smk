@@ -11,7 +11,7 @@ rule download_file:
         "../envs/analysis.yaml"
     params:
         flags=lambda w: flags(
-            file=dag.download(w), mirrors=settings.mirrors, pin=paths.PIN.format(**w)
+            file=find.download(w), mirrors=settings.mirrors, pin=paths.PIN.format(**w)
         ),
     message:
         "Fetching {wildcards.filename}"
@@ -30,42 +30,42 @@ rule generate_corpus:
         "../envs/analysis.yaml"
     params:
         flags=lambda w, output: flags(
-            generation=dag.generated(w).generation, split=w.split, folder=Path(output[0]).parent
+            generation=find.generated(w).generation, split=w.split, folder=Path(output[0]).parent
         ),
     shell:
         "python -m nmt_repro.jobs.call corpus.grammar.generate {params.flags:q} &> {log:q}"
 
 
-rule carve_corpus:
+rule _subset_corpus:
     input:
-        ancient(dag.carving_inputs),
+        ancient(inputs.subsetting),
     output:
-        expand(paths.CARVED, split=["train", "valid", "test"], side=paths.SIDES, allow_missing=True),
-        record=paths.CARVING,
+        expand(paths.SUBSET, split=["train", "valid", "test"], side=paths.SIDES, allow_missing=True),
+        record=paths.SUBSET_RECORD,
     log:
-        "results/logs/carve_corpus/{carved}.log",
+        "results/logs/subset_corpus/{subset}.log",
     conda:
         "../envs/analysis.yaml"
-    threads: requests.carving.threads
+    threads: requests.subsetting.threads
     resources:
-        **requests.carving.resources,
+        **requests.subsetting.resources,
     params:
         flags=lambda w: flags(
-            carving=dag.carved(w).carving,
-            train=dag.carved(w).given_train.text,
-            avoided=[split.text for split in dag.carved(w).avoided],
+            subsetting=find.subset(w).subsetting,
+            train=find.subset(w).given_train.text,
+            avoided=[split.text for split in find.subset(w).avoided],
         ),
     message:
         "Taking sentences out of the training text"
     shell:
-        "python -m nmt_repro.jobs.call corpus.hold_out.carve {params.flags:q}"
+        "python -m nmt_repro.jobs.call corpus.subset.take_subset {params.flags:q}"
         " --threads {threads} --output {output.record:q} &> {log:q}"
 
 
 rule prepare_subwords:
     input:
         ancient(
-            lambda w: needed_for(paths.SUBWORDS, w, dag.prepared(w).train, dag.prepared(w).valid)
+            lambda w: needed_for(paths.SUBWORDS, w, find.prepared(w).train, find.prepared(w).valid)
         ),
     output:
         folder=directory(paths.SUBWORDS),
@@ -77,11 +77,11 @@ rule prepare_subwords:
     resources:
         **requests.preparation.resources,
     params:
-        dataset=lambda w: dag.prepared(w).name,
+        dataset=lambda w: find.prepared(w).name,
         flags=lambda w: flags(
-            preparation=dag.prepared(w).preparation,
-            train=dag.prepared(w).train.text,
-            valid=dag.prepared(w).valid.text,
+            preparation=find.prepared(w).preparation,
+            train=find.prepared(w).train.text,
+            valid=find.prepared(w).valid.text,
         ),
     message:
         "Preparing {params.dataset}"
@@ -103,7 +103,7 @@ rule binarize_subwords:
     resources:
         **requests.preparation.resources,
     params:
-        dataset=lambda w: dag.prepared(w).name,
+        dataset=lambda w: find.prepared(w).name,
     message:
         "Binarising {params.dataset}"
     shell:
@@ -113,10 +113,10 @@ rule binarize_subwords:
 
 rule check_dataset:
     input:
-        subwords=lambda w: paths.SUBWORDS.format(prepared=dag.dataset(w).prepared),
-        texts=lambda w: produced(*dag.dataset(w).splits),
-        carving=dag.carving_record,
-        changed=lambda w: dag.if_changed(paths.DATA_STATS, w, dag.dataset(w).key),
+        subwords=lambda w: paths.SUBWORDS.format(prepared=find.dataset(w).prepared),
+        texts=lambda w: produced(*find.dataset(w).splits),
+        subsetting=inputs.subset_record,
+        changed=lambda w: staleness.if_changed(paths.DATA_STATS, w, find.dataset(w).key),
     output:
         stats=paths.DATA_STATS,
     log:
@@ -127,13 +127,13 @@ rule check_dataset:
         **requests.check.resources,
     params:
         flags=lambda w: flags(
-            key=dag.dataset(w).key,
-            preparation=dag.dataset(w).preparation,
-            published=dag.dataset(w).settings.published,
-            train=dag.dataset(w).train.text,
-            talks=[split.text for split in dag.dataset(w).talks],
-            carving=dag.carving_record(w),
-            sets={name: s.text for name, s in dag.dataset(w).corpus.sets.items()},
+            key=find.dataset(w).key,
+            preparation=find.dataset(w).preparation,
+            published=find.dataset(w).settings.published,
+            train=find.dataset(w).train.text,
+            talks=[split.text for split in find.dataset(w).talks],
+            subsetting=inputs.subset_record(w),
+            sets={name: s.text for name, s in find.dataset(w).corpus.sets.items()},
         ),
     shell:
         "python -m nmt_repro.jobs.call corpus.stats.write_stats {params.flags:q}"
@@ -143,7 +143,7 @@ rule check_dataset:
 # For `fetch`. Snakemake builds the environment of each job before it starts any.
 rule _build_environment:
     input:
-        lambda _: dag.just_now,
+        lambda _: staleness.just_now,
     output:
         temp(touch(paths.ENVIRONMENT_BUILT)),
     log:

@@ -2,16 +2,18 @@
 
 # With the environment, since it pins SacreBLEU.
 SCORING_CODE = [
-    *paths.code("text/entities", "text/metrics", "text/words", "text/reading", "evaluation/statistics"),
+    *paths.code(
+        "text/entities", "text/metrics", "text/words", "text/reading", "evaluation/statistics"
+    ),
     paths.PROJECT / "envs/analysis.yaml",
 ]
 
 
 rule record_run:
     input:
-        training=lambda w: paths.TRAINING.format(**dag.run(w).hashes),
-        selection=lambda w: paths.SELECTION.format(**dag.run(w).hashes),
-        changed=dag.if_run_changed,
+        training=lambda w: paths.TRAINING.format(**find.run(w).hashes),
+        selection=lambda w: paths.SELECTION.format(**find.run(w).hashes),
+        changed=staleness.if_run_changed,
     output:
         record=paths.RUN_RECORD,
     log:
@@ -21,11 +23,11 @@ rule record_run:
         "../envs/analysis.yaml"
     params:
         flags=lambda w: flags(
-            key=dag.run(w).key,
-            names=dag.run(w).names,
-            settings=dag.run(w).settings,
-            valid_set=dag.run(w).data.valid.identity,
-            decodes_entities=dag.run(w).data.settings.decodes_entities,
+            key=find.run(w).key,
+            names=find.run(w).names,
+            settings=find.run(w).settings,
+            valid_set=find.run(w).data.valid.identity,
+            decodes_entities=find.run(w).data.settings.decodes_entities,
         ),
     shell:
         "python -m nmt_repro.jobs.call evaluation.runs.record_run {params.flags:q}"
@@ -35,7 +37,7 @@ rule record_run:
 
 rule copy_translation:
     input:
-        decoded=dag.decoded,
+        decoded=inputs.decoded,
         run=paths.RUN_RECORD,
     output:
         text=paths.TRANSLATION,
@@ -57,10 +59,10 @@ rule score_run:
         translations=lambda w: expand(
             [paths.TRANSLATION, paths.TOKENS],
             **w,
-            selection=dag.run(w).search.selections,
-            test_set=dag.run(w).sets,
+            selection=find.run(w).search.selections,
+            test_set=find.run(w).sets,
         ),
-        texts=ancient(lambda w: produced(*dag.run(w).splits)),
+        texts=ancient(lambda w: produced(*find.run(w).splits)),
         code=SCORING_CODE,
     output:
         record=paths.RUN_STATISTICS,
@@ -70,7 +72,7 @@ rule score_run:
     conda:
         "../envs/analysis.yaml"
     params:
-        flags=lambda w: flags(scoring=dag.run(w).data.scoring(dag.run(w).sets)),
+        flags=lambda w: flags(scoring=find.run(w).data.scoring(find.run(w).sets)),
     shell:
         "python -m nmt_repro.jobs.call evaluation.statistics.score_run {params.flags:q}"
         " --run {input.run:q} --output {output.record:q} &> {log:q}"
@@ -78,8 +80,8 @@ rule score_run:
 
 rule score_external:
     input:
-        texts=ancient(lambda w: produced(*dag.external(w).splits)),
-        changed=lambda w: dag.if_changed(paths.EXTERNAL_STATISTICS, w, dag.external(w).key),
+        texts=ancient(lambda w: produced(*find.external(w).splits)),
+        changed=lambda w: staleness.if_changed(paths.EXTERNAL_STATISTICS, w, find.external(w).key),
         code=SCORING_CODE,
     output:
         record=paths.EXTERNAL_STATISTICS,
@@ -90,9 +92,9 @@ rule score_external:
         "../envs/analysis.yaml"
     params:
         flags=lambda w: flags(
-            key=dag.external(w).key,
-            scoring=dag.external(w).data.scoring(dag.external(w).translations),
-            translations={n: t.text for n, t in dag.external(w).translations.items()},
+            key=find.external(w).key,
+            scoring=find.external(w).data.scoring(find.external(w).translations),
+            translations={n: t.text for n, t in find.external(w).translations.items()},
         ),
     shell:
         "python -m nmt_repro.jobs.call evaluation.statistics.score_external {params.flags:q}"
@@ -101,8 +103,8 @@ rule score_external:
 
 rule collect_study:
     input:
-        unpack(dag.study_members),
-        changed=lambda w: dag.if_changed(paths.STUDY_RECORD, w, dag.study_key(w)),
+        unpack(inputs.study_members),
+        changed=lambda w: staleness.if_changed(paths.STUDY_RECORD, w, staleness.study_key(w)),
     output:
         record=paths.STUDY_RECORD,
     log:
@@ -112,7 +114,10 @@ rule collect_study:
         "../envs/analysis.yaml"
     params:
         flags=lambda w: flags(
-            key=dag.study_key(w), outline=dag.study(w), unfinished=[], **dag.study_members(w)
+            key=staleness.study_key(w),
+            outline=find.study(w),
+            unfinished=[],
+            **inputs.study_members(w),
         ),
     shell:
         "python -m nmt_repro.jobs.call evaluation.collect.collect {params.flags:q}"

@@ -1,5 +1,5 @@
 # The records of a paper's studies and probes -> its tables, figures, verdicts and report.
-# nmt_repro/papers/catalogue.py says which records each table and figure needs.
+# nmt_repro/config/papers.py says which records each table and figure needs.
 
 PAPER_CODE = [
     *paths.code("labels", "text/metrics", "evaluation", "reporting", "papers"),
@@ -10,7 +10,7 @@ PAPER_CODE = [
 
 rule describe_paper:
     input:
-        changed=lambda w: dag.if_changed(paths.PAPER_RECORD, w, papers.record(w).key),
+        changed=lambda w: staleness.if_changed(paths.PAPER_RECORD, w, papers.record(w).key),
     output:
         record=paths.PAPER_RECORD,
     log:
@@ -167,7 +167,7 @@ rule write_paper_report:
 # For `figures`, and after a failure. As in report.smk, no record is an input of these.
 rule redraw_paper:
     input:
-        lambda _: dag.just_now,
+        lambda _: staleness.just_now,
     output:
         temp(touch(paths.PAPER_REDRAWN)),
     log:
@@ -185,7 +185,7 @@ rule redraw_paper:
 
 rule experiment_so_far:
     input:
-        lambda _: dag.just_now,
+        lambda _: staleness.just_now,
     output:
         temp(touch(paths.SOURCE_SO_FAR)),
     log:
@@ -202,7 +202,7 @@ rule experiment_so_far:
 rule paper_so_far:
     input:
         papers.outdated_marks,
-        lambda _: dag.just_now,
+        lambda _: staleness.just_now,
     output:
         temp(touch(paths.PAPER_SO_FAR)),
     log:

@@ -42,7 +42,7 @@ rule draw_figure:
 rule write_report:
     input:
         paths.SCORE_FILES,
-        figures=lambda w: expand(f"{paths.FIGURE}.png", **w, name=dag.study(w).figures),
+        figures=lambda w: expand(f"{paths.FIGURE}.png", **w, name=find.study(w).figures),
         record=paths.STUDY_RECORD,
         code=REPORTING_CODE,
     output:
@@ -60,7 +60,7 @@ rule write_report:
 # For `figures`. The record is no input here, or Snakemake would look behind it, and train.
 rule redraw_study:
     input:
-        lambda _: dag.just_now,
+        lambda _: staleness.just_now,
     output:
         temp(touch(paths.REDRAWN)),
     log:
@@ -91,7 +91,7 @@ use rule redraw_study as redraw_published with:
 
 rule publish_study:
     input:
-        lambda _: dag.just_now,
+        lambda _: staleness.just_now,
     output:
         temp(touch(paths.PUBLISHING)),
     log:
@@ -102,9 +102,9 @@ rule publish_study:
     params:
         record=lambda w: paths.PUBLISHED_RECORD.format(**w),
         flags=lambda w: flags(
-            outline=dag.study(w),
-            keys=member_keys(dag.plan, w.study),
-            **study_so_far(dag.plan, w.study),
+            outline=find.study(w),
+            keys=member_keys(find.plan, w.study),
+            **study_so_far(find.plan, w.study),
         ),
     message:
         "Publishing {wildcards.study}"
@@ -116,7 +116,7 @@ rule publish_study:
 # After a failure. The record's key matches no settings, so the next call takes the study up again.
 rule report_so_far:
     input:
-        lambda _: dag.just_now,
+        lambda _: staleness.just_now,
     output:
         temp(touch(paths.PARTIAL)),
     log:
@@ -127,7 +127,7 @@ rule report_so_far:
     params:
         record=lambda w: paths.STUDY_RECORD.format(**w),
         flags=lambda w: flags(
-            key="unfinished", outline=dag.study(w), **study_so_far(dag.plan, w.study)
+            key="unfinished", outline=find.study(w), **study_so_far(find.plan, w.study)
         ),
     shell:
         "exec &> {log:q};"

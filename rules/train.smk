@@ -6,7 +6,7 @@
 
 rule train_model:
     input:
-        ancient(dag.training_inputs),
+        ancient(inputs.training),
     output:
         record=paths.TRAINING,
     log:
@@ -17,15 +17,15 @@ rule train_model:
     resources:
         **requests.training.resources,
     params:
-        run=lambda w: dag.model(w).label,
+        run=lambda w: find.model(w).label,
         flags=lambda w: flags(
-            training=dag.model(w).training,
+            training=find.model(w).training,
             placement=requests.training.placement(w),
-            tensorboard=paths.TENSORBOARD.format(**dag.model(w).names, **w),
-            valid_set=dag.model(w).data.valid.identity,
-            subwords=paths.SUBWORDS.format(prepared=dag.model(w).data.prepared),
-            binary=paths.BINARY.format(prepared=dag.model(w).data.prepared),
-            drafts=dag.model(w).drafts,
+            tensorboard=paths.TENSORBOARD.format(**find.model(w).names, **w),
+            valid_set=find.model(w).data.valid.identity,
+            subwords=paths.SUBWORDS.format(prepared=find.model(w).data.prepared),
+            binary=paths.BINARY.format(prepared=find.model(w).data.prepared),
+            drafts=find.model(w).drafts,
         ),
     message:
         "Training {params.run}"
@@ -37,7 +37,7 @@ rule train_model:
 
 rule write_drafts:
     input:
-        ancient(dag.drafting_inputs),
+        ancient(inputs.drafting),
     output:
         record=paths.DRAFTS,
     log:
@@ -48,7 +48,7 @@ rule write_drafts:
     resources:
         **requests.drafting.resources,
     params:
-        run=lambda w: dag.model(w).label,
+        run=lambda w: find.model(w).label,
         flags=lambda w: flags(
             training=paths.TRAINING.format(**w),
             binary=paths.BINARY.format(**w),
@@ -65,7 +65,7 @@ rule write_drafts:
 rule select_weights:
     input:
         training=ancient(paths.TRAINING),
-        texts=ancient(lambda w: needed_for(paths.SELECTION, w, dag.model(w).data.valid)),
+        texts=ancient(lambda w: needed_for(paths.SELECTION, w, find.model(w).data.valid)),
     output:
         record=paths.SELECTION,
         folder=directory(paths.DECODED_VALID),
@@ -77,12 +77,12 @@ rule select_weights:
     resources:
         **requests.selection.resources,
     params:
-        run=lambda w: dag.model(w).label,
+        run=lambda w: find.model(w).label,
         flags=lambda w: flags(
-            search=dag.model(w).search,
+            search=find.model(w).search,
             gpu=requests.selection.placement(w).gpu,
-            metric=dag.model(w).data.settings.metrics[0],
-            valid=dag.model(w).data.valid.text,
+            metric=find.model(w).data.settings.metrics[0],
+            valid=find.model(w).data.valid.text,
         ),
     message:
         "Selecting {params.run}"
@@ -97,7 +97,7 @@ rule decode_source:
     input:
         training=ancient(paths.TRAINING),
         selection=paths.SELECTION,
-        text=ancient(lambda w: needed_for(paths.DECODED, w, dag.source(w))),
+        text=ancient(lambda w: needed_for(paths.DECODED, w, find.source(w))),
     output:
         folder=directory(paths.DECODED),
     log:
@@ -108,11 +108,11 @@ rule decode_source:
     resources:
         **requests.decoding.resources,
     params:
-        run=lambda w: dag.model(w).label,
+        run=lambda w: find.model(w).label,
         flags=lambda w: flags(
-            search=dag.model(w).search,
+            search=find.model(w).search,
             gpu=requests.decoding.placement(w).gpu,
-            text=dag.source(w).text,
+            text=find.source(w).text,
         ),
     message:
         "Decoding with {params.run}"
@@ -126,7 +126,7 @@ rule decode_source:
 # For `prune`. Like redraw_study, no result is its input, so it can set off nothing else.
 rule prune_model:
     input:
-        lambda _: dag.just_now,
+        lambda _: staleness.just_now,
     output:
         temp(touch(paths.PRUNING)),
     log:

@@ -53,7 +53,7 @@ def test_a_run_is_found_by_its_folder_its_record_or_its_label(stored, name):
     ],
 )
 def test_a_fault_is_named(stored, monkeypatch, arguments, message):
-    monkeypatch.setattr("nmt_repro.cli.commands.arguments.visible_cards", list)
+    monkeypatch.setattr("nmt_repro.cli.commands.arguments.visible_gpus", list)
     with pytest.raises(UserError, match=re.escape(message)):
         run_command(arguments.split())
 

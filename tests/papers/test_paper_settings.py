@@ -14,7 +14,7 @@ from nmt_repro.config.papers import PAPERS
 from nmt_repro.engine.speed import build_trainer, full_batches
 from nmt_repro.errors import UserError
 from nmt_repro.jobs.training import Training
-from nmt_repro.papers.cells import Place, published_numbers
+from nmt_repro.papers.cells import CellKey, published_numbers
 from nmt_repro.papers.claims import read_claims
 from nmt_repro.papers.plan import PaperPlan
 from nmt_repro.paths import PROJECT
@@ -129,9 +129,9 @@ def test_the_published_averages_are_the_means_of_their_sets():
     numbers = published_numbers()
     averages = [p for p in numbers if p.test_set == "average" and p.selection]
     assert len(averages) == 8
-    for place in averages:
-        sets = [numbers[place._replace(test_set=f"mt0{n}")].value for n in (3, 4, 5, 6, 8)]
-        assert numbers[place].value == pytest.approx(fmean(sets), abs=0.006)
+    for key in averages:
+        sets = [numbers[key._replace(test_set=f"mt0{n}")].value for n in (3, 4, 5, 6, 8)]
+        assert numbers[key].value == pytest.approx(fmean(sets), abs=0.006)
 
 
 def test_a_claimed_gain_is_the_difference_of_the_published_scores():
@@ -140,9 +140,9 @@ def test_a_claimed_gain_is_the_difference_of_the_published_scores():
     assert len(claims) == 12
     for claim in claims:
         sets = ["average", "valid", "test", "newstest2014", "newstest2017"]
-        places = (Place(claim.study, claim.against[0], claim.selection, name) for name in sets)
-        place = next(filter(numbers.__contains__, places))
-        gain = numbers[place._replace(system=claim.system[-1])].value - numbers[place].value
+        keys = (CellKey(claim.study, claim.against[0], claim.selection, name) for name in sets)
+        key = next(filter(numbers.__contains__, keys))
+        gain = numbers[key._replace(system=claim.system[-1])].value - numbers[key].value
         assert claim.claimed == pytest.approx(gain)
 
 

@@ -12,7 +12,7 @@ import pytest
 from helpers import read_csv
 from nmt_repro.errors import UserError
 from nmt_repro.evaluation.scores import write_scores
-from nmt_repro.reporting.formats import Part, Table
+from nmt_repro.reporting.formats import Section, Table
 from nmt_repro.reporting.report import redraw
 from nmt_repro.reporting.tables import mark
 from nmt_repro.storage import records
@@ -137,7 +137,7 @@ def test_a_failed_run_is_named_and_takes_the_marks_with_it(folder, failed, seeds
 
 
 TABLE = Table(
-    AWKWARD, AWKWARD, [Part(AWKWARD, ["a", "b"], [[AWKWARD, "1"], ["[x]", "2"]], 1)], None
+    AWKWARD, AWKWARD, [Section(AWKWARD, ["a", "b"], [[AWKWARD, "1"], ["[x]", "2"]], 1)], None
 )
 
 

@@ -16,7 +16,7 @@ from pydantic_core import to_jsonable_python
 from nmt_repro import paths
 from nmt_repro.config.loading import load_config
 from nmt_repro.config.schema import Config, Study
-from nmt_repro.corpus.hold_out import carve
+from nmt_repro.corpus.subset import take_subset
 from nmt_repro.planning.plan import Plan
 from nmt_repro.planning.texts import download_path
 from nmt_repro.storage.hashes import checksum
@@ -129,12 +129,12 @@ def of_dataset(config, name):
     found["sources"] = " ".join(split.source_identity for split in corpus.sets.values())
     if corpus.generation:
         found["generated"] = corpus.generated
-    if corpus.is_carved:
-        found["carved"] = corpus.carved
-    if corpus.is_carved and not corpus.given_train.produced:
-        record = Path(paths.CARVING.format(carved=corpus.carved))
+    if corpus.is_subset:
+        found["carved"] = corpus.subset_id
+    if corpus.is_subset and not corpus.given_train.produced:
+        record = Path(paths.SUBSET_RECORD.format(subset=corpus.subset_id))
         avoided = [split.text for split in corpus.avoided]
-        carve(corpus.carving, corpus.given_train.text, avoided, 1, record)
+        take_subset(corpus.subsetting, corpus.given_train.text, avoided, 1, record)
         made = [path for split in run.data.splits for path in split.produced]
         found["carved_text"] = checksum(*made)[:16]
     files = [file for split in corpus.given() for file in split.files if file.url]

@@ -7,9 +7,9 @@ from helpers import config_of
 from nmt_repro import paths
 from nmt_repro.corpus.binarize import binarize
 from nmt_repro.corpus.download import fetch
-from nmt_repro.corpus.hold_out import carve
 from nmt_repro.corpus.prepare import prepare
 from nmt_repro.corpus.stats import write_stats
+from nmt_repro.corpus.subset import take_subset
 from nmt_repro.planning.plan import Plan
 from nmt_repro.planning.texts import download_key, download_path
 from nmt_repro.storage.records import DataStats
@@ -38,15 +38,15 @@ class Prepared:
 
 def prepare_dataset(config, name, threads=1):
     data = Plan(config).data[name]
-    corpus, carving = data.corpus, []
+    corpus, subsetting = data.corpus, []
     for file in (file for split in corpus.given() for file in split.files if file.url):
         pin = Path(paths.PIN.format(checksum=download_key(file)))
         if not download_path(file).exists():
             fetch(file, config.mirrors, pin, download_path(file))
-    if corpus.is_carved:
-        carving = [Path(paths.CARVING.format(carved=corpus.carved))]
+    if corpus.is_subset:
+        subsetting = [Path(paths.SUBSET_RECORD.format(subset=corpus.subset_id))]
         avoided = [split.text for split in corpus.avoided]
-        carve(corpus.carving, corpus.given_train.text, avoided, threads, *carving)
+        take_subset(corpus.subsetting, corpus.given_train.text, avoided, threads, *subsetting)
     subwords, binary = (
         Path(p.format(prepared=data.prepared)) for p in (paths.SUBWORDS, paths.BINARY)
     )
@@ -57,7 +57,7 @@ def prepare_dataset(config, name, threads=1):
         *(data.key, data.preparation, data.settings.published, data.train.text),
         [split.text for split in data.talks],
         {name: split.text for name, split in corpus.sets.items()},
-        *(carving, subwords, stats),
+        *(subsetting, subwords, stats),
     )
     return Prepared(DataStats.load(stats), subwords, binary, stats.parent / "sets")
 

@@ -21,7 +21,7 @@ from nmt_repro.planning.plan import Plan
 from nmt_repro.storage.records import Failure, Progress
 from nmt_repro.storage.states import ModelState
 from nmt_repro.workflow import slurm
-from nmt_repro.workflow.dag import PREFERRED, Dag
+from nmt_repro.workflow.lookup import PREFERRED, Lookup
 from nmt_repro.workflow.preflight import check_placement
 from nmt_repro.workflow.resources import Need, allocate
 from nmt_repro.workflow.retries import Retries
@@ -42,7 +42,7 @@ def cluster(**settings):
     ],
 )
 def test_as_many_gpus_as_share_an_update_evenly(offered, batches, used):
-    placement = cluster(nodes_per_training=offered[0], gpus_per_node=offered[1]).place(
+    placement = cluster(nodes_per_training=offered[0], gpus_per_node=offered[1]).placement(
         True, batches
     )
     assert (placement.gpu, placement.nodes, placement.processes_per_node) == (True, *used)
@@ -58,8 +58,8 @@ def test_as_many_gpus_as_share_an_update_evenly(offered, batches, used):
     ],
 )
 def test_a_workstation_uses_a_gpu_if_there_is_one(monkeypatch, cards, setting, wanted, gpu):
-    monkeypatch.setattr("nmt_repro.jobs.machine.visible_cards", lambda: cards)
-    assert Machine(gpus_per_node=setting).place(wanted).gpu == gpu
+    monkeypatch.setattr("nmt_repro.jobs.machine.visible_gpus", lambda: cards)
+    assert Machine(gpus_per_node=setting).placement(wanted).gpu == gpu
 
 
 def test_gpu_jobs_alone_go_to_the_gpu_partition():
@@ -100,7 +100,7 @@ def test_time_grows_on_a_retry_within_its_limit_and_memory_does_not():
     assert [(each["runtime"], each["mem_mb"]) for each in asked] == [
         *[(75, 1000), (150, 1000), (240, 1000), (240, 1000)]
     ]
-    assert cluster(runtime=5).place(True).seconds_between_saves == 60
+    assert cluster(runtime=5).placement(True).seconds_between_saves == 60
 
 
 IWSLT = """
@@ -223,7 +223,7 @@ def test_a_cluster_job_finds_the_run_that_its_driver_meant(monkeypatch):
             "studies: {mine: {extends: multi30k, recipe: fast}}"
         )
     )
-    driver = Dag(plan, warn=print)
+    driver = Lookup(plan, warn=print)
     run = driver.run(SimpleNamespace(**next(plan.runs("mine")).names))
-    job = Dag(plan, warn=print)
+    job = Lookup(plan, warn=print)
     assert job.model(run.hashes).label == driver.model(run.hashes).label == run.label

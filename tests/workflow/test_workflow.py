@@ -158,7 +158,7 @@ def test_slips_that_stop_nothing_are_named(tmp_path):
     Path("mine.yaml").write_text(OWN_CORPUS)
     write_corpus()
     write_lines(Path("train.en"), REFERENCE)
-    assert "To mend: These files" in reproduce(tmp_path, "plan", "--configfile", "mine.yaml")
+    assert "To fix: These files" in reproduce(tmp_path, "plan", "--configfile", "mine.yaml")
 
     Path("mine.yaml").write_text(FINISHED)
     write_lines(Path("news.en"), REFERENCE)

@@ -1,4 +1,4 @@
-"""Faults that the user can mend."""
+"""Faults that the user can fix."""
 
 import difflib
 import sys
@@ -32,7 +32,7 @@ def naming_files() -> Iterator[None]:
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is unknown, and offer the nearest valid one."""
-    by_lower_case = {each.lower(): each for each in known}
+    by_lower_case = {name.lower(): name for name in known}
     nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0)
     hint = f" Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
     return f"unknown {kind} '{name}'.{hint}"

@@ -21,8 +21,8 @@ CACHE = Path(".snakemake/nmt-repro")
 DOWNLOAD = "results/downloads/{checksum}/{filename}"
 PIN = "results/models/pins/{checksum}.json"  # it must last as long as the models do
 GENERATED = "results/generated/{corpus}/{split}.{side}"
-CARVED = "results/carved/{carved}/{split}.{side}"
-CARVING = "results/carved/{carved}/carving.json"
+SUBSET = "results/carved/{subset}/{split}.{side}"
+SUBSET_RECORD = "results/carved/{subset}/carving.json"
 PREPARED = "results/prepared/{prepared}"
 SUBWORDS = PREPARED + "/subwords"
 BINARY = PREPARED + "/binary"
@@ -67,7 +67,7 @@ LOGS = "results/logs"
 DRIVER_LOG = LOGS + "/driver.log"
 
 # The marks of jobs that run whenever they are asked for. Snakemake keeps a target's temporary
-# inputs, so their rules also take `dag.just_now`.
+# inputs, so their rules also take `staleness.just_now`.
 REDRAWN = f"{CACHE}/redrawn/{{study}}"
 PUBLISHED_REDRAWN = f"{CACHE}/published-redrawn/{{study}}"
 PUBLISHING = f"{CACHE}/publishing/{{study}}"

@@ -20,15 +20,15 @@ class WithDrafts(BaseWrapperDataset):
     """The pairs alone decide the batches, so that these are the baseline's."""
 
     def __init__(self, pairs: LanguagePairDataset, drafts: Sequence[Sequence[Tensor]]) -> None:
-        if any(len(each) != len(pairs) for each in drafts):
+        if any(len(path) != len(pairs) for path in drafts):
             raise ValueError("the drafts are not those of these pairs")
         super().__init__(pairs)
         self.drafts = drafts
 
     def collater(self, samples: list[Any]) -> dict[str, Any]:
         if batch := super().collater(samples):
-            places = batch["id"].tolist()
-            batch["drafts"] = [collate_tokens([d[n] for n in places], PAD) for d in self.drafts]
+            indices = batch["id"].tolist()
+            batch["drafts"] = [collate_tokens([d[n] for n in indices], PAD) for d in self.drafts]
         return batch
 
 
@@ -45,7 +45,7 @@ class MethodTask(TranslationTask):
         super().load_dataset(split, *arguments, **options)
         shards = [sorted(Path(f).glob(f"{split}.*.idx")) for f in json.loads(self.cfg.drafts)]
         drafts = [
-            ConcatDataset([MMapIndexedDataset(str(index.with_suffix(""))) for index in each])
-            for each in shards
+            ConcatDataset([MMapIndexedDataset(str(index.with_suffix(""))) for index in shard])
+            for shard in shards
         ]
         self.datasets[split] = WithDrafts(self.datasets[split], drafts)

@@ -44,7 +44,9 @@ class Products(TorchDispatchMode):
                 dtype=dtype,
                 device=device,
             ).as_strided(shape, strides)
-            for shape, strides, dtype, device in {each for pair in self.shapes for each in pair}
+            for shape, strides, dtype, device in {
+                operand for pair in self.shapes for operand in pair
+            }
         }
 
         def replay() -> None:

@@ -64,7 +64,7 @@ def compare_selection(member: Member, valid: Bitext, binary: Path, gpu: bool, sc
         SIDES[1],
         "--batch-size=128",
         "--remove-bpe",
-        *["--cpu"] * (not gpu),
+        *([] if gpu else ["--cpu"]),
     ]
     peer += [f"--beam={search.beam}", f"--lenpen={search.length_penalty}"]
     peer += [f"--max-len-a={search.max_output_ratio}", f"--max-len-b={search.max_output_extra}"]

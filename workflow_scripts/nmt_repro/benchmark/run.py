@@ -49,7 +49,7 @@ def run(
         def rows() -> Iterator[Row]:
             yield from _steps(trainings, binary, gpu, scratch, side_by_side)
             yield compare_decoding(members[1], members[0], valid, gpu)
-            for name in (each for each in trainings if each.startswith("branches")):
+            for name in (training for training in trainings if training.startswith("branches")):
                 yield compare_branches(name, trainings[name], binary, gpu)
             yield compare_selection(members[0], valid, binary, gpu, scratch)
 
@@ -110,5 +110,7 @@ def compare_branches(name: str, training: Training, binary: Path, gpu: bool) -> 
         return seconds_of(passes)
 
     seconds = [[timed(kind, turn) for kind in (BranchesTogether, Branches)] for turn in sources]
-    tokens = sum(int(each.ne(encoder.padding_idx).sum()) for turn in sources[1:] for each in turn)
+    tokens = sum(
+        int(timing.ne(encoder.padding_idx).sum()) for turn in sources[1:] for timing in turn
+    )
     return Row.of(name, tokens, "source tokens", *zip(*seconds[1:], strict=True))

@@ -16,7 +16,7 @@ from fairseq.data import Dictionary
 from fairseq.tasks.translation import load_langpair_dataset
 
 from nmt_repro.benchmark.rows import Row, stock_environment
-from nmt_repro.config.schema import Method
+from nmt_repro.config.schema import MethodSettings
 from nmt_repro.engine.arguments import fairseq_arguments
 from nmt_repro.jobs.machine import Placement
 from nmt_repro.jobs.training import Training
@@ -46,7 +46,7 @@ def real_batches(binary: Path, tokens: int, count: int) -> list[dict[str, Any]]:
     )
     members = dataset.batch_by_size(dataset.ordered_indices(), max_tokens=tokens)
     chosen = random.Random(1).choices(members, k=count)
-    return [dataset.collater([dataset[index] for index in each]) for each in chosen]
+    return [dataset.collater([dataset[index] for index in training]) for training in chosen]
 
 
 class Side:
@@ -56,7 +56,7 @@ class Side:
         self, stack: ExitStack, is_stock: bool, copies: int, arguments: list[str], turns: Path
     ) -> None:
         if is_stock:
-            arguments = [STOCK.get(each, each) for each in arguments]
+            arguments = [STOCK.get(argument, argument) for argument in arguments]
         order = json.dumps([is_stock, arguments, str(turns)])
         threads = str(torch.get_num_threads() // copies)
         environment = stock_environment() if is_stock else dict(os.environ)
@@ -89,28 +89,28 @@ def compare_steps(
     """
     copies = dict.fromkeys(trainings, side_by_side)
     if side_by_side > 1:
-        trainings = trainings | {f"{name}_alone": each for name, each in trainings.items()}
+        trainings = trainings | {f"{name}_alone": training for name, training in trainings.items()}
     torch.save(turns, file := scratch / "batches.pt")
-    plain = next(iter(trainings.values())).model_copy(update={"method": Method()})
+    plain = next(iter(trainings.values())).model_copy(update={"method": MethodSettings()})
     with ExitStack() as stack:
         sides = {
             name: Side(
                 stack,
                 name == "stock",
                 copies.get(name, 1),
-                [str(vocabulary), *fairseq_arguments(each, Placement(gpu=gpu))],
+                [str(vocabulary), *fairseq_arguments(training, Placement(gpu=gpu))],
                 file,
             )
-            for name, each in (trainings | {"stock": plain}).items()
+            for name, training in (trainings | {"stock": plain}).items()
         }
         rng, seconds = random.Random(1), {name: list[float]() for name in sides}
         for turn in range(len(turns)):
             for name in rng.sample(list(sides), len(sides)):
                 seconds[name].append(sides[name].ask("time", turn))
-        tokens = sum(batch["ntokens"] for each in turns[1:] for batch in each)
+        tokens = sum(batch["ntokens"] for batches in turns[1:] for batch in batches)
         memory = {name: side.ask("memory") for name, side in sides.items()}
         for name in trainings:
-            ours = [each / copies.get(name, 1) for each in seconds[name][1:]]
+            ours = [turn_seconds / copies.get(name, 1) for turn_seconds in seconds[name][1:]]
             row = Row.of(name, tokens, "target tokens", ours, seconds["stock"][1:])
             whole = min(sides[name].ask("time") for _ in range(2))  # as the products are
             products = sides[name].ask("products")

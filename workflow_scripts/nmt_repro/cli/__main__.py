@@ -46,8 +46,8 @@ def main(argv: list[str]) -> int:
             run_command(argv)
         return 0
     own = {option for option in argv if option in _OWN_OPTIONS}
-    argv = [each for each in _with_built_ins(argv) if each not in own]
-    argv = ["--help" if each == "--help-snakemake" else each for each in argv]
+    argv = [argument for argument in _with_built_ins(argv) if argument not in own]
+    argv = ["--help" if argument == "--help-snakemake" else argument for argument in argv]
     parser, args = _parse([f"--snakefile={paths.PROJECT / 'Snakefile'}", *argv])
     args.targets = list(args.targets)
     folder = Path(args.directory or "").absolute()

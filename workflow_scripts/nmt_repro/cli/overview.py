@@ -50,7 +50,7 @@ def print_plan(plan: Plan) -> None:
                 state = ModelState(run.training.fingerprint)
             except UserError as error:
                 if not any(split.missing for split in run.data.corpus.given()):
-                    faults.append(f"To mend: {error}")
+                    faults.append(f"To fix: {error}")
                 table.add_row(run.label, "waits for its data")
                 continue
             if state.fingerprint in first_names:

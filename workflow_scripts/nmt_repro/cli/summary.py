@@ -17,8 +17,7 @@ from nmt_repro.config.schema import Config
 from nmt_repro.config.studies import is_command
 from nmt_repro.labels import METRICS, SELECTIONS, mean_and_sd
 from nmt_repro.storage.records import StudyRecord
-from nmt_repro.storage.states import ModelState
-from nmt_repro.workflow.dag import finished_models, stored_studies
+from nmt_repro.storage.states import ModelState, finished_models, stored_studies
 
 NEXT_STEPS = f"""\
 The demo's corpus is generated, so its scores show only that the pipeline works. For real data:
@@ -54,7 +53,7 @@ def print_summary(config: Config, targets: Collection[str]) -> None:
         for dataset, summary in study.datasets.items():
             heading = f"\n{name}: {METRICS[summary.metrics[0]]} on {summary.label(dataset)}"
             if study.selections:
-                seeds, some = len(study.seeds), "up to " * bool(study.unfinished)
+                seeds, some = len(study.seeds), "up to " if study.unfinished else ""
                 heading += f", {SELECTIONS[study.selections[0]]}"
                 heading += f", mean ± SD of {some}{seeds} seeds" if seeds > 1 else ", one seed"
             console.print(heading)
@@ -62,7 +61,7 @@ def print_summary(config: Config, targets: Collection[str]) -> None:
             for line in study.data[dataset].differences(dataset) if dataset in study.data else ():
                 console.print(line, soft_wrap=True)
         console.print(study.description, soft_wrap=True)
-        for note in dict.fromkeys(note for each in study.statistics for note in each.notes):
+        for note in dict.fromkeys(note for member in study.statistics for note in member.notes):
             console.print(f"Note: {note}", soft_wrap=True)
         for unfinished in study.unfinished:
             console.print(f"Left out: {unfinished}", soft_wrap=True)

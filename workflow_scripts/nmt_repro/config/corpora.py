@@ -55,8 +55,8 @@ class File(Settings):
         return self
 
     def __str__(self) -> str:
-        place = self.path or self.file or " or ".join(self.url or self.find or ())
-        return f"{place} ({self.member})" if self.member else str(place)
+        location = self.path or self.file or " or ".join(self.url or self.find or ())
+        return f"{location} ({self.member})" if self.member else str(location)
 
 
 class Part(Settings):
@@ -88,7 +88,7 @@ class Part(Settings):
                 raise fault(f"has no effect {'with' if self.tsv else 'without'} `tsv`.", key)
         if len(self.chosen_columns) < 2:
             raise fault("list the source's column, and then that of each target.", "columns")
-        if self.header is False and any(isinstance(each, str) for each in self.chosen_columns):
+        if self.header is False and any(isinstance(column, str) for column in self.chosen_columns):
             raise fault("columns with names need a header.", "header")
         if self.quoted and len(self.separator) > 1:
             raise fault("needs a separator of one character.", "quoted")
@@ -255,12 +255,12 @@ class Dataset(Preparation):
     def test_sets(self) -> list[str]:
         if self.generated:
             return list(self.generated.test_sets)
-        return [TEST] * (TEST in self.held_out) + list(self.test)
+        return [TEST, *self.test] if TEST in self.held_out else list(self.test)
 
     @property
     def set_names(self) -> list[str]:
         has_valid = self.generated or self.valid or VALID in self.held_out
-        return [VALID] * bool(has_valid) + self.test_sets
+        return [VALID, *self.test_sets] if has_valid else self.test_sets
 
     @property
     def can_train(self) -> bool:

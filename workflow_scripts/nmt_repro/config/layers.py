@@ -42,8 +42,8 @@ class Layer:
             raise UserError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from None
         except YAMLError as error:
             mark = getattr(error, "problem_mark", None)
-            place = f"{path}, line {mark.line + 1}" if mark else path
-            raise UserError(f"{place}: not YAML: {getattr(error, 'problem', error)}.") from None
+            location = f"{path}, line {mark.line + 1}" if mark else path
+            raise UserError(f"{location}: not YAML: {getattr(error, 'problem', error)}.") from None
         if not isinstance(values, dict):
             raise UserError(f"{path}: expected keys such as `run:` and `studies:`.")
         return cls(str(path), values)
@@ -63,8 +63,8 @@ class Layer:
             if isinstance(node, CommentedMap) and found[0] in (node.lc.data or {}):
                 line = f", line {node.lc.key(found[0])[0] + 1}"
             node = node[found[0]]
-        place = ".".join(key for key in keys if isinstance(key, str))
-        return UserError(f"{self.origin}{line}: {place}: {message}")
+        location = ".".join(key for key in keys if isinstance(key, str))
+        return UserError(f"{self.origin}{line}: {location}: {message}")
 
     def entries(self, section: str) -> dict[str, Any]:
         entries = self.values.get(section) or {}
@@ -94,7 +94,9 @@ class Stack:
         section = str(keys[0])
         if section in SECTIONS and len(keys) > 1 and keys[1] in self._names(section):
             lineage = list(self._lineage(section, str(keys[1])))
-            with_key = [each for each in lineage if len(keys) > 2 and keys[2] in each[2]]
+            with_key = [
+                ancestor for ancestor in lineage if len(keys) > 2 and keys[2] in ancestor[2]
+            ]
             level, name, _ = (with_key or lineage)[0]
             if level < lineage[0][0]:  # inherited from a lower layer, where it was no fault
                 level, name, _ = lineage[0]
@@ -146,5 +148,5 @@ class Stack:
 def _plain(value: Any) -> Any:
     """Built-in containers with text keys: a test set may well be called 2016."""
     if isinstance(value, dict):
-        return {str(key): _plain(each) for key, each in value.items()}
-    return [_plain(each) for each in value] if isinstance(value, list) else value
+        return {str(key): _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, list) else value

@@ -33,8 +33,8 @@ class Paper(NamedTuple):
 
     @property
     def materials(self) -> Iterator[Material]:
-        for each in (*self.tables.values(), *self.figures.values(), self.for_claims):
-            yield from each
+        for materials in (*self.tables.values(), *self.figures.values(), self.for_claims):
+            yield from materials
 
     @property
     def studies(self) -> list[str]:

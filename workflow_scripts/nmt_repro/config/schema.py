@@ -34,7 +34,7 @@ class Parallel(Settings):
     reducer: Literal["relu", "ffn"] = "relu"
 
 
-class Method(Funmt, Parallel):
+class MethodSettings(Funmt, Parallel):
     """What sets one trained system apart from another."""
 
     reverse_decoder: bool = False
@@ -43,7 +43,7 @@ class Method(Funmt, Parallel):
     options: dict[str, bool | int | float | str] = {}
 
 
-class System(Method):
+class System(MethodSettings):
     note: str = ""  # shown beside its scores
     encoder_layers: PositiveInt | None = None
     decoder_layers: PositiveInt | None = None

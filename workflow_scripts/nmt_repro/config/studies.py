@@ -31,9 +31,9 @@ def check_names(config: Config) -> None:
     for name, paper in config.papers.items():
         _require(["papers", name], "paper", [name], PAPERS)
         _require(["papers", name, "also"], "study", paper.also, config.studies)
-    for name, each in config.systems.items():
-        _require(keys := ["systems", name, "drafts"], "system", each.drafts, config.systems)
-        for drafter in each.drafts:
+    for name, system in config.systems.items():
+        _require(keys := ["systems", name, "drafts"], "system", system.drafts, config.systems)
+        for drafter in system.drafts:
             if config.systems[drafter].drafts or config.systems[drafter].translations:
                 raise ConfigFault(keys, f"{drafter} must be trained, and on no drafts itself.")
     swept = config.swept_systems
@@ -41,9 +41,9 @@ def check_names(config: Config) -> None:
         keys = ["studies", name]
         if name in RESERVED_TARGETS:
             raise ConfigFault(keys, f"'{name}' is reserved. Give the study another name.")
-        for system in swept.intersection(study.systems):
+        for listed in swept.intersection(study.systems):
             message = (
-                f"'{system}' is a sweep's, and sees no test set. Define a system with its value."
+                f"'{listed}' is a sweep's, and sees no test set. Define a system with its value."
             )
             raise ConfigFault([*keys, "systems"], message)
 
@@ -88,8 +88,8 @@ def check_study(config: Config, name: str, study: Study) -> None:
     if trained := trained_systems(config, study):
         _check_trainings(config, study, trained, keys)
     for kind, listed in (("tables", study.tables), ("figures", study.figures)):
-        for each in set(listed or ()) & impossible_analyses(config, study):
-            raise ConfigFault([*keys, kind], f"this study has nothing to show in '{each}'.")
+        for analysis in set(listed or ()) & impossible_analyses(config, study):
+            raise ConfigFault([*keys, kind], f"this study has nothing to show in '{analysis}'.")
     is_simple = len(study.datasets) == 1 and set(study.systems) <= set(trained)
     if not is_simple and any(name in paper.studies for paper in PAPERS.values()):
         raise ConfigFault(keys, "a paper's study has one dataset, and trains all its systems.")
@@ -136,7 +136,9 @@ def _check_translations(config: Config, study: Study, name: str) -> None:
     if not translations:
         return
     in_study = [(d, s) for d in study.datasets for s in config.datasets[d].test_sets]
-    anywhere = {f"{d}/{s}": None for d, each in config.datasets.items() for s in each.test_sets}
+    anywhere = {
+        f"{d}/{s}": None for d, dataset in config.datasets.items() for s in dataset.test_sets
+    }
     anywhere |= {key.partition("/")[2]: None for key in anywhere}
     keys = ["systems", name, "translations"]
     for key in translations:

@@ -42,17 +42,17 @@ def _write(text: Path, numbers: dict[str, int], threads: int, stem: Path) -> Non
         text.open(encoding="utf-8", newline="\n") as lines,
         Path(f"{stem}.bin").open("wb") as data,
         Path(f"{stem}.idx").open("wb") as index,
-        TemporaryFile(dir=stem.parent) as places,
+        TemporaryFile(dir=stem.parent) as offsets,
     ):
         total = 0
         index.write(header(total))
         for tokens, lengths in in_chunks(encode, lines, threads):
             starts = data.tell() + (lengths.cumsum() - lengths) * kind.itemsize
-            places.write(starts.astype("<i8").tobytes())
+            offsets.write(starts.astype("<i8").tobytes())
             index.write(lengths.tobytes())
             data.write(tokens)
             total += len(lengths)
-        places.seek(0)
-        shutil.copyfileobj(places, index)
+        offsets.seek(0)
+        shutil.copyfileobj(offsets, index)
         index.seek(0)
         index.write(header(total))

@@ -16,11 +16,11 @@ def write_dictionaries(
 ) -> dict[str, int]:
     """Returns the sizes of the separate and of the joint ones, as fairseq counts them."""
     by_name = {"source": counts[0], "target": counts[1], "joint": counts[0] + counts[1]}
-    entries = {name: _entries(each, settings.min_count) for name, each in by_name.items()}
+    entries = {name: _entries(entry, settings.min_count) for name, entry in by_name.items()}
     for side, name in zip(SIDES, ("source", "target"), strict=True):
         used = entries["joint" if settings.vocabulary == "joint" else name]
         write_lines(folder / DICTIONARY.format(side=side), (f"{t} {n}" for t, n in used))
-    return {name: len(FAIRSEQ_SYMBOLS) + len(each) for name, each in entries.items()}
+    return {name: len(FAIRSEQ_SYMBOLS) + len(entry) for name, entry in entries.items()}
 
 
 def _entries(counts: Counter[str], min_count: int) -> list[tuple[str, int]]:
@@ -29,7 +29,7 @@ def _entries(counts: Counter[str], min_count: int) -> list[tuple[str, int]]:
     fillers = (f"madeupword{number:04d}" for number in count())
     missing = -(len(FAIRSEQ_SYMBOLS) + len(kept)) % 8
     padding = islice((filler for filler in fillers if filler not in kept), missing)
-    return sorted(kept.items(), key=lambda e: (-e[1], e[0])) + [(each, 0) for each in padding]
+    return sorted(kept.items(), key=lambda e: (-e[1], e[0])) + [(word, 0) for word in padding]
 
 
 def read_numbers(dictionary: Path) -> dict[str, int]:

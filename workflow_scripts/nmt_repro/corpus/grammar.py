@@ -56,7 +56,7 @@ def _clause(rng: random.Random, conjunction: Word = NOTHING) -> Clause:
 def _in_each_language(c: Clause) -> Word:
     finite, rest = ("hat", c.verb.de) if c.is_perfect else (c.verb.de, "")
     second, last = ("", finite) if c.conjunction.de else (finite, "")
-    has = "has" * c.is_perfect
+    has = "has" if c.is_perfect else ""
     return Word(
         _spaced(c.conjunction.de, c.subject.de, second, c.thing.de, c.place.de, rest, last),
         _spaced(c.conjunction.en, c.subject.en, has, c.verb.en, c.thing.en, c.place.en),
@@ -68,7 +68,9 @@ def _in_each_language(c: Clause) -> Word:
 def _sentence(rng: random.Random) -> Word:
     clauses = [_clause(rng)]
     [count] = rng.choices(list(CLAUSE_WEIGHTS), list(CLAUSE_WEIGHTS.values()))
-    clauses += [_clause(rng, each) for each in rng.sample(lexicon.CONJUNCTIONS, count - 1)]
+    clauses += [
+        _clause(rng, conjunction) for conjunction in rng.sample(lexicon.CONJUNCTIONS, count - 1)
+    ]
     de, en, zh, ja = zip(*map(_in_each_language, clauses), strict=True)
     german = ", ".join(de)
     return Word(

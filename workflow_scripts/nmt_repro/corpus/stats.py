@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from nmt_repro.config.corpora import Preparation, Published
-from nmt_repro.corpus.hold_out import plain
+from nmt_repro.corpus.subset import plain
 from nmt_repro.errors import UserError
 from nmt_repro.paths import PREPARATION_RECORD
 from nmt_repro.storage.records import (
-    CarvingRecord,
     DataStats,
     EvaluationSetStats,
     PreparationRecord,
     PublishedCount,
+    SubsetRecord,
 )
 from nmt_repro.text.reading.bitext import Bitext, Segment, format_of
 from nmt_repro.text.reading.lines import write_lines
@@ -29,7 +29,7 @@ def write_stats(
     train: Bitext,
     talks: list[Bitext],
     sets: dict[str, Bitext],
-    carving: list[Path],
+    subsetting: list[Path],
     subwords: Path,
     output: Path,
 ) -> None:
@@ -37,11 +37,13 @@ def write_stats(
     segments = {name: text.segments() for name, text in sets.items()}
     for old in output.parent.glob("sets/*"):
         old.unlink()
-    for name, each in segments.items():
-        _export(each, preparation, subwords, output.parent / "sets" / name)
+    for name, set_segments in segments.items():
+        _export(set_segments, preparation, subwords, output.parent / "sets" / name)
 
     # The training targets of the sources that also occur in one of the sets.
-    trained = {plain(s.source): set[str]() for each in segments.values() for s in each}
+    trained = {
+        plain(s.source): set[str]() for set_segments in segments.values() for s in set_segments
+    }
     for source, target in train.rows():
         if (source := plain(source)) and source in trained:
             trained[source].add(plain(target))
@@ -59,10 +61,10 @@ def write_stats(
         )
 
     prepared = PreparationRecord.load(subwords / PREPARATION_RECORD)
-    pairs = {name: n for path in carving for name, n in CarvingRecord.load(path).pairs.items()}
+    pairs = {name: n for path in subsetting for name, n in SubsetRecord.load(path).pairs.items()}
     pairs |= {name: n for name, n in prepared.pairs.items() if name not in pairs}
     ours = {"pairs": pairs, "vocabulary": prepared.vocabulary}
-    ours["sets"] = {name: len(each) for name, each in segments.items()}
+    ours["sets"] = {name: len(set_segments) for name, set_segments in segments.items()}
     DataStats(
         key=key,
         pairs=pairs,
@@ -81,7 +83,7 @@ def write_stats(
 def _export(segments: list[Segment], settings: Preparation, folder: Path, stem: Path) -> None:
     """The set as it is scored, as words and as subwords. A source must fit into a model."""
     words, subwords = Words.of_both_sides(settings), Subwords.of_both_sides(settings, folder)
-    columns = zip(*([each.source, *each.references] for each in segments), strict=True)
+    columns = zip(*([segment.source, *segment.references] for segment in segments), strict=True)
     for index, lines in enumerate(columns):
         side, name = min(index, 1), f"ref{index}" if index else "src"
         for segment, line in zip(segments, lines, strict=True):
@@ -89,9 +91,9 @@ def _export(segments: list[Segment], settings: Preparation, folder: Path, stem: 
                 raise _too_long(segment, f"{len(line):,} characters")
         tokens = list(map(words[side].split, lines))
         pieces = list(map(subwords[side].split, tokens))
-        for segment, each in zip(segments, pieces, strict=True):
-            if side == 0 and len(each) >= MAX_POSITIONS:
-                raise _too_long(segment, f"{len(each):,} subwords")
+        for segment, sentence_pieces in zip(segments, pieces, strict=True):
+            if side == 0 and len(sentence_pieces) >= MAX_POSITIONS:
+                raise _too_long(segment, f"{len(sentence_pieces):,} subwords")
         write_lines(Path(f"{stem}.{name}"), lines)
         write_lines(Path(f"{stem}.tok.{name}"), map(" ".join, tokens))
         write_lines(Path(f"{stem}.bpe.{name}"), map(" ".join, pieces))

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from nmt_repro.config.schema import Method, Optimization
+from nmt_repro.config.schema import MethodSettings, Optimization
 from nmt_repro.jobs.machine import Placement
 from nmt_repro.jobs.training import Training
 from nmt_repro.paths import SIDES
@@ -110,7 +110,7 @@ def _budget(recipe: Optimization) -> Options:
     }
 
 
-def _method(method: Method) -> Options:
+def _method(method: MethodSettings) -> Options:
     options: Options = {}
     if method.encoder != "stacked":
         options |= {

@@ -24,19 +24,22 @@ def attention(key: str, members: list[Member], text: Bitext, gpu: bool, output: 
     encoder, dictionary = translator.decoder.model.encoder, translator.dictionaries[0]
     if len(encoder.layers) != 2 or len(getattr(encoder.layers[0], "branches", ())) < 2:
         raise UserError(f"{member.system} needs several branches and a final layer for its maps.")
-    sentences = [each for each in translator.numbers(text.columns()[0], 0) if len(each) > 1]
+    sentences = [
+        numbers for numbers in translator.numbers(text.columns()[0], 0) if len(numbers) > 1
+    ]
     drawn = min(sentences, key=lambda s: (dictionary.unk() in s, abs(len(s) - DRAWN_LENGTH)))
     with torch.inference_mode():
         maps = [
-            head_maps(encoder, each.to(translator.decoder.device)) for each in sentences[:SENTENCES]
+            head_maps(encoder, sentence.to(translator.decoder.device))
+            for sentence in sentences[:SENTENCES]
         ]
         drawn_maps = head_maps(encoder, drawn.to(translator.decoder.device))
     Attention(
         key=key,
         tokens=[dictionary[number] for number in drawn.tolist()],
         maps=drawn_maps.double().round(decimals=4).tolist(),
-        branch_distance=[branch_distance(each[:-1]) for each in maps],
-        final_flatness=[flatness(each[-1]) - flatness(each[:-1]) for each in maps],
+        branch_distance=[branch_distance(layer_map[:-1]) for layer_map in maps],
+        final_flatness=[flatness(layer_map[-1]) - flatness(layer_map[:-1]) for layer_map in maps],
     ).save(output)
 
 
@@ -45,7 +48,9 @@ def head_maps(encoder: Any, tokens: Tensor) -> Tensor:
     branches, final = encoder.layers
     embedded = encoder.forward_embedding(tokens.unsqueeze(0))[0].transpose(0, 1)
     layers = [(branch[0], embedded) for branch in branches.branches]
-    return torch.stack([_weights(*each) for each in (*layers, (final, branches(embedded, None)))])
+    return torch.stack(
+        [_weights(*output) for output in (*layers, (final, branches(embedded, None)))]
+    )
 
 
 def _weights(layer: Any, states: Tensor) -> Tensor:

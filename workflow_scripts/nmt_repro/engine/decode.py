@@ -16,7 +16,7 @@ def decode(
     outputs: dict[Group, Output] = {}
     with Translator.open(training, search, gpu) as translator:
         for name, candidate in SelectionRecord.load(selection).chosen.items():
-            group = tuple(training.parent / each for each in candidate.checkpoints)
+            group = tuple(training.parent / name for name in candidate.checkpoints)
             if group not in outputs:
                 outputs[group] = translator.translate(lines, group)
             outputs[group].save(folder / name)

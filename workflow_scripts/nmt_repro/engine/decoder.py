@@ -62,7 +62,7 @@ class Decoder:
             batch = padded(sources, members, left=True)
             if not isinstance(self.model, Method):
                 return search(self.model, batch)
-            memories = self.model.read(batch, [padded(each, members) for each in drafts])
+            memories = self.model.read(batch, [padded(draft, members) for draft in drafts])
             return self.model.translate(memories, search)
 
         batches = list(_batches(list(map(len, sources)), BATCH_TOKENS[self.device]))

@@ -39,8 +39,8 @@ def draft(training: Path, binary: Path, gpu: bool, output: Path) -> None:
                 if not Path(f"{stem}.idx").exists():
                     shard = [sources[n] for n in range(first, min(first + SHARD, len(sources)))]
                     builder = MMapIndexedDatasetBuilder(f"{stem}.bin", np.int32)
-                    for each in translator.decoder.drafts(shard):
-                        builder.add_item(each)
+                    for draft in translator.decoder.drafts(shard):
+                        builder.add_item(draft)
                     builder.finalize(f"{stem}.tmp")
                     Path(f"{stem}.tmp").replace(f"{stem}.idx")
                     written += len(shard)

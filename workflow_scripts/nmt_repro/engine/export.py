@@ -45,7 +45,7 @@ def _plain_checkpoint(run: FinishedRun) -> dict[str, Any]:
 
 
 def _write_for_fairseq(state: dict[str, Any], folder: Path) -> None:
-    """Without a Namespace in it, torch's safe loading opens it, so fairseq needs no mend."""
+    """Without a Namespace in it, torch's safe loading opens it, so fairseq needs no patch."""
     torch.save(
         state | {"cfg": state["cfg"] | {"model": vars(state["cfg"]["model"])}}, folder / "model.pt"
     )
@@ -80,8 +80,8 @@ def _write_program(run: FinishedRun, toolkit: Toolkit, folder: Path) -> None:
     (folder / "settings.json").write_text(json.dumps(settings, indent=1) + "\n")
     run.record.save(folder / "run.json")
 
-    packages = ["sacremoses", "subword-nmt", "regex"] + [toolkit] * (toolkit != "fairseq")
-    packages += [each for name in preparation.tokenizers for each in SEGMENTERS.get(name, [])]
+    packages = ["sacremoses", "subword-nmt", "regex", *([] if toolkit == "fairseq" else [toolkit])]
+    packages += [package for name in preparation.tokenizers for package in SEGMENTERS.get(name, [])]
     pins = [f"{name}=={version(name)}\n" for name in dict.fromkeys(packages)]
     (folder / "requirements.txt").write_text("".join(pins))
     readme = (PACKAGE / f"standalone/with_{toolkit}.md").read_text()

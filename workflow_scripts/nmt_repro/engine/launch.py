@@ -27,8 +27,8 @@ def launch(arguments: list[str], recipe: Optimization, placement: Placement, fol
         *("--module", "nmt_repro.jobs.call", "engine.worker.work"),
         *flags(arguments=arguments, recipe=recipe, placement=placement, folder=folder),
     ]
-    each = str(max(1, threads // placement.processes_per_node))
-    environment = os.environ | {"OMP_NUM_THREADS": each, "MKL_NUM_THREADS": each}
+    per_process = str(max(1, threads // placement.processes_per_node))
+    environment = os.environ | {"OMP_NUM_THREADS": per_process, "MKL_NUM_THREADS": per_process}
     if placement.nodes == 1:
         environment.setdefault("GLOO_SOCKET_IFNAME", "lo")
     if subprocess.run(command, env=environment, check=False).returncode:

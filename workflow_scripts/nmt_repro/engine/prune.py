@@ -18,7 +18,9 @@ def prune(folder: Path) -> None:
         last = list(updates)[-1]
         checkpoints.drop_optimizer(last)
         kept = {last}
-        for candidate in (each for record in selections for each in record.chosen.values()):
+        for candidate in (
+            candidate for record in selections for candidate in record.chosen.values()
+        ):
             group = tuple(folder / name for name in candidate.checkpoints)
             if len(group) == 1:
                 kept.add(group[0])

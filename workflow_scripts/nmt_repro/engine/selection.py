@@ -39,7 +39,7 @@ def select(
     with Translator.open(training, search, gpu) as translator:
         updates = checkpoints.final_checkpoints(training.parent)
         groups, notes = _available_contenders(list(updates), search.selections)
-        unique = dict.fromkeys(group for each in groups.values() for group in each)
+        unique = dict.fromkeys(group for choices in groups.values() for group in choices)
         translations = {group: translator.translate(sources, group) for group in unique}
 
     candidates, settings = {}, translator.preparation
@@ -50,7 +50,7 @@ def select(
             updates=[updates[path] for path in group],
             score=score_of_rows(metric, rows),
         )
-    chosen = {s: max(each, key=lambda g: candidates[g].score) for s, each in groups.items()}
+    chosen = {s: max(choices, key=lambda g: candidates[g].score) for s, choices in groups.items()}
     for selection, group in chosen.items():
         translations[group].save(folder / selection)
     SelectionRecord(
@@ -67,7 +67,9 @@ def _available_contenders(
 ) -> tuple[dict[str, list[Group]], list[str]]:
     """By selection, with a note on each way in which they fall short of the rule."""
     groups, notes = {}, []
-    asked = max({"last": 1, "last_five": 5}.get(each, checkpoints.KEPT) for each in selections)
+    asked = max(
+        {"last": 1, "last_five": 5}.get(selection, checkpoints.KEPT) for selection in selections
+    )
     if len(saved) < asked:
         notes.append(
             f"Selection and averaging had {len(saved)} of the {asked} checkpoints "

@@ -51,8 +51,8 @@ def speed(key: str, members: list[Member], text: Bitext, gpu: bool, output: Path
         rounds[member.system].append(Speed(train=train, decode=decode))
     medians = {
         system: Speed(
-            train=statistics.median(each.train for each in speeds),
-            decode=statistics.median(each.decode for each in speeds),
+            train=statistics.median(speed.train for speed in speeds),
+            decode=statistics.median(speed.decode for speed in speeds),
         )
         for system, speeds in rounds.items()
     }
@@ -112,5 +112,6 @@ def full_batches(
     members = dataset.batch_by_size(dataset.ordered_indices(), max_tokens=tokens)
     chosen = (members[len(members) * number // count] for number in range(count))
     return [
-        WithDrafts(dataset, drafts).collater([dataset[index] for index in each]) for each in chosen
+        WithDrafts(dataset, drafts).collater([dataset[index] for index in training])
+        for training in chosen
     ]

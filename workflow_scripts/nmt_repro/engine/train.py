@@ -62,7 +62,7 @@ def train(
             arguments = [str(binary), f"--tensorboard-logdir={tensorboard}"]
             arguments += _files(folder) + fairseq_arguments(training, placement)
             if drafts:
-                arguments.append(f"--drafts={json.dumps([str(each.parent) for each in drafts])}")
+                arguments.append(f"--drafts={json.dumps([str(path.parent) for path in drafts])}")
             launch(arguments, training.recipe, placement, folder)
         if not _is_finished(folder, training.recipe):
             raise RuntimeError(f"fairseq stopped early; see {folder / paths.TRAINING_LOG}")
@@ -121,7 +121,7 @@ def _begin_attempt(
             f"resume. Restore those, or start afresh with `{paths.COMMAND} retrain`."
         )
     records = list(map(Drafts.load, drafts))
-    drafters = [each.drafter for each in records]
+    drafters = [record.drafter for record in records]
     if checkpoints.resume_point(folder) and earlier[-1].drafters != drafters:
         raise UserError(
             f"{folder} was begun on the drafts of a model that has been trained again since. "
@@ -136,10 +136,10 @@ def _begin_attempt(
         device=device,
         processes=placement.processes,
         threads=torch.get_num_threads(),
-        versions=versions | {each: version(each) for each in packages},
+        versions=versions | {package: version(package) for package in packages},
         commit=_commit(),
         drafters=drafters,
-        earlier_seconds=round(sum(each.seconds for each in records), 1),
+        earlier_seconds=round(sum(record.seconds for record in records), 1),
     )
     Attempts(attempts=[*earlier, attempt]).save(folder / ATTEMPTS)
 
@@ -156,7 +156,7 @@ def _commit() -> str:
 def _describe(training: Training, folder: Path) -> TrainingRecord:
     state = checkpoints.load(folder / paths.LAST_CHECKPOINT)
     attempts, extra = Attempts.load(folder / ATTEMPTS).attempts, state["extra_state"]
-    place = extra["train_iterator"]
+    position = extra["train_iterator"]
     return TrainingRecord(
         fingerprint=training.fingerprint,
         settings=training.model_dump(mode="json"),
@@ -166,7 +166,7 @@ def _describe(training: Training, folder: Path) -> TrainingRecord:
         training_seconds=round(float(extra["previous_training_time"]), 1),
         restarts=len(attempts) - 1,
         updates=checkpoints.updates_of(state),
-        epochs=place["epoch"] - (place["iterations_in_epoch"] == 0),
+        epochs=position["epoch"] - (position["iterations_in_epoch"] == 0),
         parameters=extra["parameters"],
         valid_sets=sorted({attempt.valid_set for attempt in attempts}),
         curve=read_curve(folder / paths.TRAINING_LOG),

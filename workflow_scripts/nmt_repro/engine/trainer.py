@@ -69,7 +69,7 @@ class CarefulTrainer(Trainer):
             "valid_losses": self.valid_losses,
             "stopped_early": self.stopped_early,
             "processes": self.data_parallel_world_size,
-            "parameters": sum(each.numel() for each in self.get_model().parameters()),
+            "parameters": sum(parameter.numel() for parameter in self.get_model().parameters()),
             "saved": datetime.now(timezone.utc).isoformat(timespec="seconds"),
         }
         checkpoints.write(state, Path(self.cfg.checkpoint.save_dir, name))
@@ -80,9 +80,9 @@ class CarefulTrainer(Trainer):
         if extra_state:
             self.valid_losses = extra_state.get("valid_losses", [])
             # The place in the epoch counts one process's batches, and their number may be another.
-            place = extra_state["train_iterator"]
-            batches = place["iterations_in_epoch"] * extra_state["processes"]
-            place["iterations_in_epoch"] = batches // self.data_parallel_world_size
+            position = extra_state["train_iterator"]
+            batches = position["iterations_in_epoch"] * extra_state["processes"]
+            position["iterations_in_epoch"] = batches // self.data_parallel_world_size
         return extra_state
 
 

@@ -73,10 +73,10 @@ class Translator:
         """An empty line gets an empty answer."""
         self.decoder.load(averaged)
         sources = self.sources(tuple(lines))
-        places = [place for place, numbers in enumerate(sources) if len(numbers) > 1]
+        indices = [index for index, numbers in enumerate(sources) if len(numbers) > 1]
         answers: list[list[str]] = [[] for _ in lines]
-        for place, pieces in zip(places, self.search([sources[p] for p in places]), strict=True):
-            answers[place] = join_subwords(pieces)
+        for index, pieces in zip(indices, self.search([sources[p] for p in indices]), strict=True):
+            answers[index] = join_subwords(pieces)
         return Output(list(map(self.words[1].join, answers)), list(map(" ".join, answers)))
 
     def numbers(self, lines: Sequence[str], side: int) -> list[torch.Tensor]:

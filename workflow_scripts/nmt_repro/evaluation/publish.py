@@ -18,17 +18,22 @@ def publish(
     A run that this machine lacks is taken from any published study, while its settings hold.
     """
     earlier = [StudyRecord.load(path) for path in output.parents[1].glob(f"*/{output.name}")]
-    known = [*(s for each in earlier for s in each.statistics), *map(Statistics.load, statistics)]
+    known = [
+        *(s for record in earlier for s in record.statistics),
+        *map(Statistics.load, statistics),
+    ]
     selections = outline.selections[:1]
-    for each in known:
-        each.scored = [s for s in each.scored if s.selection in (None, *selections)]
-    by_key = {(each.dataset, each.system, each.key): each for each in known if each.scored}
+    for member in known:
+        member.scored = [s for s in member.scored if s.selection in (None, *selections)]
+    by_key = {
+        (member.dataset, member.system, member.key): member for member in known if member.scored
+    }
     members = [by_key[key] for key in keys if key in by_key]
-    done = {(each.dataset, each.system, each.run and each.run.seed) for each in members}
+    done = {(member.dataset, member.system, member.run and member.run.seed) for member in members}
     lacking = [u for u in unfinished if (u.dataset, u.system, u.seed) not in done]
     for gap in lacking:  # a published record outlives the job
         gap.state = "not run" if gap.state == "running" else gap.state
-    counts = {name: stats for each in earlier for name, stats in each.data.items()}
+    counts = {name: stats for record in earlier for name, stats in record.data.items()}
     counts |= {path.parent.name: DataStats.load(path) for path in data}
     StudyRecord(
         key="published",
@@ -40,6 +45,6 @@ def publish(
 
     for old in output.parent.glob("runs/*.json"):
         old.unlink()
-    for run in (each.run for each in members if each.run):
+    for run in (member.run for member in members if member.run):
         name = f"{run.dataset}-{run.system}-seed{run.seed}.json"
         run.model_copy(update={"curve": []}).save(output.parent / "runs" / name)

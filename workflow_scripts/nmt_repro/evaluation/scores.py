@@ -14,7 +14,7 @@ from nmt_repro.evaluation.lengths import Bucket, by_length
 from nmt_repro.storage.records import Scored, Statistics, StudyRecord
 
 
-class Place(NamedTuple):
+class ScoreKey(NamedTuple):
     dataset: str
     recipe: str | None
     system: str
@@ -26,7 +26,7 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Entry:
-    place: Place
+    key: ScoreKey
     scored: Scored
     sample: Sample
     lengths: list[int] | None
@@ -34,26 +34,26 @@ class Entry:
 
 def write_scores(record: Path) -> None:
     study, folder = StudyRecord.load(record), record.parent
-    entries = [entry for each in study.statistics for entry in _entries(study, each)]
-    tested = [entry for entry in entries if entry.place.test_set != VALID]
+    entries = [entry for statistics in study.statistics for entry in _entries(study, statistics)]
+    tested = [entry for entry in entries if entry.key.test_set != VALID]
     _write(
         folder / "scores.csv",
-        [*Place._fields, "score", "signature"],
-        ([*entry.place, entry.sample.score, entry.scored.signature] for entry in entries),
+        [*ScoreKey._fields, "score", "signature"],
+        ([*entry.key, entry.sample.score, entry.scored.signature] for entry in entries),
     )
     _write(
         folder / "significance.csv",
-        [*Place._fields[:3], "baseline", *Place._fields[3:], *Comparison._fields],
+        [*ScoreKey._fields[:3], "baseline", *ScoreKey._fields[3:], *Comparison._fields],
         _comparisons(tested, study.baseline),
     )
     _write(
         folder / "by_length.csv",
-        [*Place._fields, *Bucket._fields],
+        [*ScoreKey._fields, *Bucket._fields],
         (
-            [*entry.place, *bucket]
+            [*entry.key, *bucket]
             for entry in tested
             if entry.lengths
-            for bucket in by_length(entry.place.metric, entry.scored.rows, entry.lengths)
+            for bucket in by_length(entry.key.metric, entry.scored.rows, entry.lengths)
         ),
     )
 
@@ -64,7 +64,7 @@ def _entries(study: StudyRecord, statistics: Statistics) -> Iterator[Entry]:
     if all(name in lengths for name in test_sets):
         lengths[POOLED] = [length for name in test_sets for length in lengths[name]]
     for scored in [*statistics.scored, *_pooled(statistics.scored, test_sets)]:
-        place = Place(
+        key = ScoreKey(
             statistics.dataset,
             run.recipe if run else None,
             statistics.system,
@@ -73,14 +73,14 @@ def _entries(study: StudyRecord, statistics: Statistics) -> Iterator[Entry]:
             scored.test_set,
             scored.metric,
         )
-        yield Entry(place, scored, Sample(scored.metric, scored.rows), lengths.get(scored.test_set))
+        yield Entry(key, scored, Sample(scored.metric, scored.rows), lengths.get(scored.test_set))
 
 
 def _pooled(scored: list[Scored], test_sets: list[str]) -> Iterator[Scored]:
     """All test sets as one corpus, where there are several and the system translated them all."""
     groups: dict[tuple[str | None, str], dict[str, Scored]] = defaultdict(dict)
-    for each in scored:
-        groups[each.selection, each.metric][each.test_set] = each
+    for entry in scored:
+        groups[entry.selection, entry.metric][entry.test_set] = entry
     for by_set in groups.values():
         if len(test_sets) > 1 and by_set.keys() >= set(test_sets):
             parts = [by_set[name] for name in test_sets]
@@ -96,17 +96,17 @@ def _comparisons(entries: list[Entry], baseline: str) -> Iterator[list[Any]]:
     """Trained systems meet at equal seed and selection. Finished translations meet every run."""
     baselines = defaultdict(list)
     for entry in entries:
-        if entry.place.system == baseline:
-            baselines[entry.place.dataset, entry.place.test_set, entry.place.metric].append(entry)
+        if entry.key.system == baseline:
+            baselines[entry.key.dataset, entry.key.test_set, entry.key.metric].append(entry)
     for entry in entries:
-        place = entry.place
-        if place.system == baseline:
+        key = entry.key
+        if key.system == baseline:
             continue
-        for other in baselines[place.dataset, place.test_set, place.metric]:
-            both_trained = place.recipe and other.place.recipe
-            if both_trained and place != other.place._replace(system=place.system):
+        for other in baselines[key.dataset, key.test_set, key.metric]:
+            both_trained = key.recipe and other.key.recipe
+            if both_trained and key != other.key._replace(system=key.system):
                 continue
-            named = place if place.recipe else other.place._replace(system=place.system)
+            named = key if key.recipe else other.key._replace(system=key.system)
             yield [*named[:3], baseline, *named[3:], *compare(entry.sample, other.sample)]
 
 

@@ -18,10 +18,10 @@ def sample(key: str, members: list[Member], scoring: Scoring, output: Path) -> N
     """The sentences take the seeds in turn, so that the ratings cover the noise of training too."""
     seeds = list(dict.fromkeys(member.seed for member in members))
     by_seed = [_sentences([m for m in members if m.seed == seed], scoring) for seed in seeds]
-    places = [place for place, each in enumerate(by_seed[0]) if each.source.strip()]
-    drawn = random.Random(SAMPLE_SEED).sample(places, min(SAMPLE, len(places)))
-    chosen = [by_seed[number % len(seeds)][place] for number, place in enumerate(drawn)]
-    Sentences(key=key, sentences=chosen, counts={"sentences": len(places)}).save(output)
+    indices = [index for index, sentence in enumerate(by_seed[0]) if sentence.source.strip()]
+    drawn = random.Random(SAMPLE_SEED).sample(indices, min(SAMPLE, len(indices)))
+    chosen = [by_seed[number % len(seeds)][index] for number, index in enumerate(drawn)]
+    Sentences(key=key, sentences=chosen, counts={"sentences": len(indices)}).save(output)
 
 
 def examples(key: str, members: list[Member], scoring: Scoring, output: Path) -> None:
@@ -32,10 +32,10 @@ def examples(key: str, members: list[Member], scoring: Scoring, output: Path) ->
         before, after = (sentence_chrf(line, [sentence.reference]).score for line in lines)
         return after - before
 
-    gains = [(gain(each), each) for each in _sentences(members, scoring)]
+    gains = [(gain(sentence), sentence) for sentence in _sentences(members, scoring)]
     ranked = sorted((g for g in gains if len(g[1].reference) in CHARACTERS), key=lambda g: -g[0])
-    chosen = [each for gained, each in ranked[:BETTER] if gained > 0]
-    chosen += [each for gained, each in ranked[-WORSE:] if gained < 0]
+    chosen = [sentence for gained, sentence in ranked[:BETTER] if gained > 0]
+    chosen += [sentence for gained, sentence in ranked[-WORSE:] if gained < 0]
     counts = {
         "sentences": len(gains),
         "better": sum(gained > 0 for gained, _ in gains),

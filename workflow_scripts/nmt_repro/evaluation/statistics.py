@@ -27,7 +27,9 @@ def score_run(scoring: Scoring, run: Path, output: Path) -> None:
     for selection in record.selection.chosen:
         for name in scoring.sets:
             stem = run.parent / "translations" / selection / name
-            lines, tokens = (list(read_lines(Path(f"{stem}.{each}"))) for each in ("txt", "tok"))
+            lines, tokens = (
+                list(read_lines(Path(f"{stem}.{suffix}"))) for suffix in ("txt", "tok")
+            )
             translations[selection or None, name] = Translation(f"{stem}.txt", lines, tokens)
     _score(record.key, record.system, record, scoring, translations).save(output)
 
@@ -72,7 +74,7 @@ def _score(
             )
         if run is None:
             notes += describe_decomposed(f"The translations of {name} by {system}", lines)
-        if run is None and any("@@ " in each for each in lines):
+        if run is None and any("@@ " in line for line in lines):
             notes.append(f"The translations of {name} by {system} hold subword markers (@@).")
 
     return Statistics(

@@ -4,11 +4,11 @@ import ast
 from pathlib import Path
 
 from nmt_repro import paths
-from nmt_repro.config.schema import Method
+from nmt_repro.config.schema import MethodSettings
 from nmt_repro.errors import UserError, unknown
 
 
-def check_module(system: str, method: Method) -> None:
+def check_module(system: str, method: MethodSettings) -> None:
     folders = (paths.SCRIPTS / "nmt_repro_fairseq" / "methods", Path("methods"))
     files = {file.stem: file for folder in folders for file in folder.glob("[!_]*.py")}
     if method.module not in files:
@@ -17,13 +17,13 @@ def check_module(system: str, method: Method) -> None:
     file = files[method.module]
     if (build := _build_of(file)) is None:
         return
-    names = [each.arg for each in (*build.args[1:], *build.kwonlyargs)]
+    names = [argument.arg for argument in (*build.args[1:], *build.kwonlyargs)]
     for name in method.options:
         if name not in names and not build.kwarg:
             raise UserError(f"systems.{system}.options: for {file}, {unknown('key', name, names)}")
-    for each in build.args[1 : len(build.args) - len(build.defaults)]:
-        if each.arg not in method.options:
-            raise UserError(f"systems.{system}.options: {file} needs a value for '{each.arg}'.")
+    for argument in build.args[1 : len(build.args) - len(build.defaults)]:
+        if argument.arg not in method.options:
+            raise UserError(f"systems.{system}.options: {file} needs a value for '{argument.arg}'.")
 
 
 def _build_of(file: Path) -> ast.arguments | None:

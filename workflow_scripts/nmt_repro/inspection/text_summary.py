@@ -13,8 +13,10 @@ from nmt_repro.text.reading.bitext import Bitext, format_of
 from nmt_repro.text.reading.lines import describe_slip
 
 
-class Scan(Record):
-    stamps: list[tuple[int, int, int]]  # size, mtime and ctime, which tell when to scan again
+class TextSummary(Record):
+    stamps: list[
+        tuple[int, int, int]
+    ]  # size, mtime and ctime, which tell when to read the files again
     digests: list[str]  # of the source, and of each target
     rows: int
     target_bytes: int
@@ -23,12 +25,14 @@ class Scan(Record):
     decomposed: int = 0  # rows that are not in NFC
 
 
-def scan(text: Bitext) -> Scan:
+def summarize(text: Bitext) -> TextSummary:
     """Hash the text and not the bytes: saving it with CRLF or as a table changes no training."""
     files = [file.path for part in text.parts for file in part.files if file.path]
     stamps = list(map(_stamp, files))
-    cache = paths.CACHE / "scans" / f"{digest(text, [str(p.resolve()) for p in files])}.json"
-    if cache.exists() and (cached := Scan.load(cache)).stamps == stamps:
+    cache = (
+        paths.CACHE / "text-summaries" / f"{digest(text, [str(p.resolve()) for p in files])}.json"
+    )
+    if cache.exists() and (cached := TextSummary.load(cache)).stamps == stamps:
         return cached
     columns = [hashlib.sha256() for _ in range(1 + text.parts[0].reference_count)]
     rows, size, decomposed, has_empty = 0, 0, 0, False
@@ -40,7 +44,7 @@ def scan(text: Bitext) -> Scan:
         decomposed += not unicodedata.is_normalized("NFC", " ".join(row))
     if rows == 0:
         raise UserError(f"{text}: all lines are blank.")
-    found = Scan(
+    found = TextSummary(
         stamps=stamps,
         digests=[column.hexdigest() for column in columns],
         rows=rows,

@@ -18,7 +18,7 @@ class Generation(BaseModel):
     languages: tuple[str, str]
 
 
-class Carving(BaseModel):
+class Subsetting(BaseModel):
     """What to take out of the training text."""
 
     hold_out: HoldOut

@@ -1,4 +1,4 @@
-"""Calls a stage's function from a rule: `python -m nmt_repro.jobs.call MODULE.FUNCTION --NAME VALUE...`.
+"""Calls a stage from a rule: `python -m nmt_repro.jobs.call MODULE.FUNCTION --NAME VALUE...`.
 
 A path or a string is given as it is, and everything else as JSON. This keeps the stages plain
 functions, and keeps Snakemake's own packages out of their environments.

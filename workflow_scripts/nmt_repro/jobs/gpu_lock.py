@@ -1,7 +1,7 @@
 """`python -m nmt_repro.jobs.gpu_lock N COMMAND...` runs a command on N of a workstation's GPUs.
 
 It waits until no other job holds them. This comes before the job's own process, because importing
-fairseq may already fix the cards that CUDA sees.
+fairseq may already fix the GPUs that CUDA sees.
 """
 
 import fcntl
@@ -12,23 +12,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from nmt_repro.jobs.machine import visible_cards
+from nmt_repro.jobs.machine import visible_gpus
 
 # Not $TMPDIR: jobs of different working folders, and of different users, must meet here.
 LOCKS = Path("/tmp")
 
 
 @contextmanager
-def claim_cards(cards: Sequence[str], count: int) -> Iterator[list[str]]:
-    """Waits until `count` of the cards are held by no other job of ours, and holds them."""
-    # Slurm numbers the cards of each job from 0, and keeps different jobs apart itself.
+def claim_gpus(gpus: Sequence[str], count: int) -> Iterator[list[str]]:
+    """Waits until `count` of the GPUs are held by no other job of ours, and holds them."""
+    # Slurm numbers the GPUs of each job from 0, and keeps different jobs apart itself.
     scope = os.environ.get("SLURM_JOB_ID", "machine")
     while True:
         with ExitStack() as held:
             free: list[str] = []
-            for card in cards:
-                if len(free) < count and _try_lock(f"{scope}-{card}".replace("/", "_"), held):
-                    free.append(card)
+            for gpu in gpus:
+                if len(free) < count and _try_lock(f"{scope}-{gpu}".replace("/", "_"), held):
+                    free.append(gpu)
             if len(free) == count:
                 yield free
                 return
@@ -50,9 +50,9 @@ def _try_lock(name: str, held: ExitStack) -> bool:
 
 def main(count: int, command: list[str]) -> None:
     with ExitStack() as held:
-        # With too few cards the command starts all the same, and tells the user so.
-        if count and len(cards := visible_cards()) >= count:
-            claimed = held.enter_context(claim_cards(cards, count))
+        # With too few GPUs the command starts all the same, and tells the user so.
+        if count and len(gpus := visible_gpus()) >= count:
+            claimed = held.enter_context(claim_gpus(gpus, count))
             os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(claimed)
         os.execvp(command[0], command)
 

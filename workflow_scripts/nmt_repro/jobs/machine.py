@@ -12,7 +12,7 @@ MAX_SECONDS_BETWEEN_SAVES = 600
 
 
 @cache
-def visible_cards() -> list[str]:
+def visible_gpus() -> list[str]:
     """This machine's GPUs, named as CUDA_VISIBLE_DEVICES takes them."""
     if not shutil.which("nvidia-smi"):
         return []
@@ -25,7 +25,7 @@ def visible_cards() -> list[str]:
 
 
 class Placement(BaseModel):
-    """The processes of one job. With `gpu`, each has a card."""
+    """The processes of one job. With `gpu`, each has a GPU."""
 
     gpu: bool = False
     nodes: PositiveInt = 1
@@ -63,21 +63,21 @@ class Machine(BaseModel):
     is_cluster: Callable[[], bool] = lambda: False
     submits_jobs: Callable[[], bool] = lambda: False  # as the driver does, and no job of it
 
-    def place(self, wants_gpu: bool, batches_per_update: int = 1) -> Placement:
+    def placement(self, wants_gpu: bool, batches_per_update: int = 1) -> Placement:
         """As many of the GPUs on offer as can share an update's batches evenly."""
-        cards, nodes = self.gpus_per_node, self.nodes_per_training if self.is_cluster() else 1
-        if cards is None:
-            cards = 1 if self.is_cluster() or visible_cards() else 0
+        gpus, nodes = self.gpus_per_node, self.nodes_per_training if self.is_cluster() else 1
+        if gpus is None:
+            gpus = 1 if self.is_cluster() or visible_gpus() else 0
         # A job that runs out of time loses what it did since its last save.
-        minutes = (wants_gpu and cards and self.gpu_runtime) or self.runtime or 10**6
+        minutes = (wants_gpu and gpus and self.gpu_runtime) or self.runtime or 10**6
         seconds = min(MAX_SECONDS_BETWEEN_SAVES, minutes * 60 / 5)
-        if not wants_gpu or not cards:
+        if not wants_gpu or not gpus:
             return Placement(seconds_between_saves=seconds)
-        shapes = [(n, c) for n in range(1, nodes + 1) for c in range(1, cards + 1)]
+        shapes = [(n, c) for n in range(1, nodes + 1) for c in range(1, gpus + 1)]
         even = [(n, c) for n, c in shapes if batches_per_update % (n * c) == 0]
-        nodes, cards = max(even, key=lambda shape: (shape[0] * shape[1], shape[1]))
+        nodes, gpus = max(even, key=lambda shape: (shape[0] * shape[1], shape[1]))
         return Placement(
-            gpu=True, nodes=nodes, processes_per_node=cards, seconds_between_saves=seconds
+            gpu=True, nodes=nodes, processes_per_node=gpus, seconds_between_saves=seconds
         )
 
     def threads(self, placement: Placement) -> int:

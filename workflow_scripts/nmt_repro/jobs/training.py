@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from nmt_repro.config.corpora import Preparation
-from nmt_repro.config.schema import Method, Optimization, Recipe, System
+from nmt_repro.config.schema import MethodSettings, Optimization, Recipe, System
 from nmt_repro.config.values import Settings
 from nmt_repro.storage.hashes import digest
 
@@ -16,7 +16,7 @@ class Training(Settings):
     data: str  # identifies the training text
     preparation: Preparation
     recipe: Optimization
-    method: Method
+    method: MethodSettings
     seed: int
     drafters: list["Training"] = []  # the models whose translations it trains on
     valid_set: str = ""  # identifies the validation set, where that decides when to stop
@@ -41,11 +41,11 @@ class Training(Settings):
             max_tokens=recipe.batch_tokens,
         )
         options = {k: int(v) if _is_whole(v) else v for k, v in system.options.items()}
-        method = system.part(Method, options=options)
+        method = system.part(MethodSettings, options=options)
         if method.reverse_decoder:
-            method = method.part(Method, k=method.k or optimization.decoder_layers // 2)
+            method = method.part(MethodSettings, k=method.k or optimization.decoder_layers // 2)
         if method.agreement == "none":
-            method = method.part(Method, agreement="mse", lambda_a=0)
+            method = method.part(MethodSettings, agreement="mse", lambda_a=0)
         return cls(
             data=data,
             preparation=preparation,

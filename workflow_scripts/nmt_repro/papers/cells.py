@@ -14,7 +14,7 @@ from nmt_repro.reporting.tables import mark
 
 BESIDE = ["Ours", "Paper", "Δ"]
 LEGEND = (
-    "Ours is the mean ± sample SD over seeds, and Δ is ours less the paper's. "
+    "Ours is the mean ± sample SD over seeds, and Δ is ours minus the paper's. "
     "Results on other data or smaller models are not set against the paper's."
 )
 MARKS = (
@@ -23,7 +23,7 @@ MARKS = (
 )
 
 
-class Place(NamedTuple):
+class CellKey(NamedTuple):
     study: str
     system: str = ""
     selection: str = ""
@@ -31,31 +31,31 @@ class Place(NamedTuple):
     quantity: str = "score"  # in the dataset's first metric
 
 
-class Published(NamedTuple):
+class PaperNumber(NamedTuple):
     value: float
     sd: float | None = None
     mark: str = ""
 
 
 @cache
-def published_numbers() -> dict[Place, Published]:
+def published_numbers() -> dict[CellKey, PaperNumber]:
     with PUBLISHED_NUMBERS.open(encoding="utf-8") as file:
         return {
-            Place(*(row[name] for name in Place._fields)): Published(
+            CellKey(*(row[name] for name in CellKey._fields)): PaperNumber(
                 float(row["value"]), float(row["sd"]) if row["sd"] else None, row["mark"]
             )
             for row in csv.DictReader(file)
         }
 
 
-def significance(outcome: Outcome, place: Place, baseline: str) -> str:
+def significance(outcome: Outcome, key: CellKey, baseline: str) -> str:
     """A mark speaks of every seed, so there is none while one of them is missing."""
     ours, theirs = (
-        outcome.samples(system, place.test_set, "", place.selection)
-        for system in (place.system, baseline)
+        outcome.samples(system, key.test_set, "", key.selection)
+        for system in (key.system, baseline)
     )
     seeds = outcome.outline.seeds
-    if place.system == baseline or not set(seeds) <= ours.keys() & theirs.keys():
+    if key.system == baseline or not set(seeds) <= ours.keys() & theirs.keys():
         return ""
     return mark(pd.DataFrame([compare(ours[seed], theirs[seed]) for seed in seeds]))
 
@@ -68,31 +68,31 @@ class Cells:
     def data(self) -> pd.DataFrame:
         return pd.DataFrame(self.rows)
 
-    def score(self, outcome: Outcome, place: Place, baseline: str = "") -> list[str]:
-        metric = "" if place.quantity == "score" else place.quantity
-        measured = outcome.score(place.system, place.test_set, metric, place.selection)
-        sign = significance(outcome, place, baseline) if baseline else ""
-        return self.beside(outcome, place, measured, sign=sign)
+    def score(self, outcome: Outcome, key: CellKey, baseline: str = "") -> list[str]:
+        metric = "" if key.quantity == "score" else key.quantity
+        measured = outcome.score(key.system, key.test_set, metric, key.selection)
+        sign = significance(outcome, key, baseline) if baseline else ""
+        return self.beside(outcome, key, measured, sign=sign)
 
     def beside(
         self,
         outcome: Outcome,
-        place: Place,
+        key: CellKey,
         ours: Measured,
         form: str = ".2f",
         sign: str = "",
-        published: Published | None = None,
+        published: PaperNumber | None = None,
     ) -> list[str]:
         """The three cells of BESIDE. `published` is for a number that follows from printed ones."""
-        theirs = None if outcome.reductions else published or published_numbers().get(place)
+        theirs = None if outcome.reductions else published or published_numbers().get(key)
         difference = None if theirs is None or ours.mean is None else ours.mean - theirs.value
-        is_score = place.quantity == "score"
+        is_score = key.quantity == "score"
         self.rows.append(
             {
-                **place._asdict(),
-                "selection": place.selection
-                or (outcome.outline.selections[0] if place.test_set and place.system else ""),
-                "quantity": outcome.metrics[0] if is_score else place.quantity,
+                **key._asdict(),
+                "selection": key.selection
+                or (outcome.outline.selections[0] if key.test_set and key.system else ""),
+                "quantity": outcome.metrics[0] if is_score else key.quantity,
                 "dataset": outcome.dataset,
                 "recipe": outcome.outline.recipe,
                 "ours": ours.mean,

@@ -38,4 +38,6 @@ class Claim(Settings):
 def read_claims(paper: str) -> dict[str, Claim]:
     from nmt_repro.config.layers import Layer  # only the driver's environment reads YAML
 
-    return {name: Claim(**each) for name, each in Layer.read(CLAIMS_FILE).values[paper].items()}
+    return {
+        name: Claim(**settings) for name, settings in Layer.read(CLAIMS_FILE).values[paper].items()
+    }

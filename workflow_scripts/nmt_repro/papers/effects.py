@@ -55,7 +55,7 @@ def score(c: Contrast) -> Effect | None:
 
 
 def long_sentences(c: Contrast) -> Effect | None:
-    """The gain on the longest quarter of the test sentences, less that on the others."""
+    """The gain on the longest quarter of the test sentences, minus that on the others."""
     ours, theirs = c.outcome.pooled(c.system), c.outcome.pooled(c.against)
     if not ours:
         return None
@@ -68,9 +68,9 @@ def long_sentences(c: Contrast) -> Effect | None:
         a, b = (
             {
                 s: Sample(c.outcome.metrics[0], np.array(r)[members].tolist())
-                for s, (r, _) in each.items()
+                for s, (r, _) in pooled.items()
             }
-            for each in (ours, theirs)
+            for pooled in (ours, theirs)
         )
         return weight, a, b
 
@@ -95,9 +95,10 @@ def speed_changes(
 ) -> dict[int, float]:
     """In percent, by seed. `kind` is train or decode."""
     return {
-        seed: 100 * (getattr(each.systems[system], kind) / getattr(each.systems[against], kind) - 1)
-        for seed, each in stored.by_seed(Speeds, "speed", study).items()
-        if {system, against} <= each.systems.keys()
+        seed: 100
+        * (getattr(speeds.systems[system], kind) / getattr(speeds.systems[against], kind) - 1)
+        for seed, speeds in stored.by_seed(Speeds, "speed", study).items()
+        if {system, against} <= speeds.systems.keys()
     }
 
 
@@ -119,7 +120,7 @@ def _rated(c: Contrast) -> Effect | None:
     if not ratings.counts:
         return None
     ours, theirs = (np.array(ratings.counts[s, c.claim.measure]) for s in (c.system, c.against))
-    gaps, seeds = ours - theirs, np.array([each.seed for each in ratings.sentences])
+    gaps, seeds = ours - theirs, np.array([sentence.seed for sentence in ratings.sentences])
     return c.effect([gaps[seeds == seed].mean() for seed in set(seeds)], gaps.var() / len(gaps))
 
 

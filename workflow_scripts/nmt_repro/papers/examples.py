@@ -7,7 +7,7 @@ import pandas as pd
 
 from nmt_repro.config.papers import NIST_BIG
 from nmt_repro.papers.stored import Stored
-from nmt_repro.reporting.formats import Cell, Part, Span, Table
+from nmt_repro.reporting.formats import Cell, Section, Span, Table
 from nmt_repro.storage.paper_records import Sentences
 
 # Chinese and Japanese are compared by character, and other scripts by word.
@@ -17,7 +17,7 @@ _UNIT = re.compile(r"[^\W\u2e80-\u9fff\uf900-\uffef]+\s*|\S\s*")
 def marked(line: str, other: str) -> list[Span]:
     """`line`, with the stretches marked that `other` lacks."""
     units, others = _UNIT.findall(line), _UNIT.findall(other)
-    a, b = ([unit.strip().lower() for unit in each] for each in (units, others))
+    a, b = ([unit.strip().lower() for unit in side] for side in (units, others))
     spans = []
     for change, start, end, _, _ in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
         text = "".join(units[start:end])
@@ -53,18 +53,21 @@ def _table(stored: Stored, record: Sentences | None, title: str, caption: str) -
     outcome = stored.outcome(NIST_BIG)
     rows: list[list[Cell]] = []
     data, rules = [], []
-    for each in record.sentences if record else ():
-        lines = list(each.translations.values())
-        reference = marked(each.reference, lines[0]) if len(lines) == 1 else each.reference
-        others = lines[::-1] if lines[1:] else [each.reference]
-        shown: dict[str, Cell] = {"Source": each.source, "Reference": reference}
-        shown |= dict(zip(each.translations, map(marked, lines, others), strict=True))
+    for sentence in record.sentences if record else ():
+        lines = list(sentence.translations.values())
+        reference = marked(sentence.reference, lines[0]) if len(lines) == 1 else sentence.reference
+        others = lines[::-1] if lines[1:] else [sentence.reference]
+        shown: dict[str, Cell] = {"Source": sentence.source, "Reference": reference}
+        shown |= dict(zip(sentence.translations, map(marked, lines, others), strict=True))
         rules.append(len(rows))
         rows += [[name, cell] for name, cell in shown.items()]
-        data += [(outcome.label, each.place, each.seed, n, _bracketed(c)) for n, c in shown.items()]
+        data += [
+            (outcome.label, sentence.place, sentence.seed, n, _bracketed(c))
+            for n, c in shown.items()
+        ]
     if not rows:
         rows = [["All", "none found" if record else outcome.measured("", {}).absence]]
-    part = Part(outcome.label, ["", "Text"], rows, 2, rules=rules[1:], wraps=True)
+    part = Section(outcome.label, ["", "Text"], rows, 2, rules=rules[1:], wraps=True)
     frame = pd.DataFrame(data, columns=["dataset", "place", "seed", "line", "text"])
     return Table(title, caption, [part], frame)
 

@@ -8,11 +8,11 @@ from nmt_repro.config.corpora import VALID
 from nmt_repro.config.papers import BOTH, FUNMT_WMT, NIST_BASE, NIST_BIG
 from nmt_repro.labels import METRICS, MISSING, SELECTIONS, number
 from nmt_repro.papers import catalogue, tables
-from nmt_repro.papers.cells import BESIDE, LEGEND, MARKS, Cells, Place, published_numbers
+from nmt_repro.papers.cells import BESIDE, LEGEND, MARKS, CellKey, Cells, published_numbers
 from nmt_repro.papers.effects import speed_changes
 from nmt_repro.papers.ratings import FAULTS, Ratings
 from nmt_repro.papers.stored import AVERAGE, Measured, Outcome, Stored
-from nmt_repro.reporting.formats import Part, Table
+from nmt_repro.reporting.formats import Section, Table
 from nmt_repro.storage.paper_records import Speeds
 
 RIVALS = ("async_bidirectional", "future_kd", "sync_bidirectional", "future_cost")
@@ -26,12 +26,12 @@ def table2(stored: Stored) -> Table:
         for selection in ("best", "averaged"):
             rows = []
             for name in [*outcome.test_sets, AVERAGE]:
-                places = (Place(study, system, selection, name) for system in BOTH)
+                keys = (CellKey(study, system, selection, name) for system in BOTH)
                 baseline = "" if name == AVERAGE else BOTH[0]
-                rows.append([name, *(c for p in places for c in cells.score(outcome, p, baseline))])
+                rows.append([name, *(c for p in keys for c in cells.score(outcome, p, baseline))])
             heading = f"{outcome.label}, {size}, {SELECTIONS[selection]}"
             groups = [("", 1), ("Transformer", 3), ("FUNMT", 3)]
-            parts.append(Part(heading, ["Set", *BESIDE * 2], rows, 1, groups, [len(rows) - 1]))
+            parts.append(Section(heading, ["Set", *BESIDE * 2], rows, 1, groups, [len(rows) - 1]))
     caption = f"In {METRICS[outcome.metrics[0]]}. The paper calls an average an ensemble."
     return Table("NIST Zh-En", f"{caption} {LEGEND} {MARKS}", parts, cells.data)
 
@@ -51,20 +51,24 @@ def table3(stored: Stored) -> Table:
         rows.append([system])
         for kind, quantity in SPEEDS.items():
             ours = outcome.measured(system, speed_changes(stored, study, kind, system, baseline))
-            rows[-1] += cells.beside(outcome, Place(study, system, quantity=quantity), ours, "+.1f")
+            rows[-1] += cells.beside(
+                outcome, CellKey(study, system, quantity=quantity), ours, "+.1f"
+            )
     rules = [len(rows)]
     rows += [
         [system, *quoted] for system, quoted in _quoted(cells, outcome, "", [*SPEEDS.values()])
     ]
     groups = [("", 1), ("Training speed, %", 3), ("Decoding speed, %", 3)]
-    parts.append(Part(f"{outcome.label}, speed", ["System", *BESIDE * 2], rows, 1, groups, rules))
-    devices = {each.device for each in stored.by_seed(Speeds, "speed", study).values()}
+    parts.append(
+        Section(f"{outcome.label}, speed", ["System", *BESIDE * 2], rows, 1, groups, rules)
+    )
+    devices = {speeds.device for speeds in stored.by_seed(Speeds, "speed", study).values()}
     caption = (
         f"{tables.selection_note(stored, FUNMT_WMT)} "
         "The paper quotes the rival methods from other work, with other baselines, so our reruns "
         "have rows of their own. "
         "Speeds are changes from the Transformer's, in target tokens and in sentences a second, "
-        f"timed in turns{''.join(f' on {each}' for each in sorted(devices))}. Decoding includes "
+        f"timed in turns{''.join(f' on {device}' for device in sorted(devices))}. Decoding includes "
         "any draft pass. Training leaves out the earlier trainings that the bidirectional methods "
         f"need.{outcome.outline.noted} {LEGEND} {MARKS}"
     )
@@ -76,11 +80,13 @@ def _quoted(
 ) -> Iterator[tuple[str, list[str]]]:
     """Rows of their own, which have no number of ours."""
     for system in () if outcome.reductions else (f"{rival} (quoted)" for rival in RIVALS):
-        places = [Place(outcome.outline.name, system, "", test_set, each) for each in quantities]
-        if places[0] in published_numbers():
+        keys = [
+            CellKey(outcome.outline.name, system, "", test_set, quantity) for quantity in quantities
+        ]
+        if keys[0] in published_numbers():
             form, nothing = ".2f" if test_set else "+.1f", Measured({}, 0, MISSING)
-            shown = [cell for p in places for cell in cells.beside(outcome, p, nothing, form)]
-            for row in cells.rows[-len(places) :]:
+            shown = [cell for p in keys for cell in cells.beside(outcome, p, nothing, form)]
+            for row in cells.rows[-len(keys) :]:
                 row |= {"state": "quoted", "recipe": "", "selection": ""}
             yield system, shown
 
@@ -107,9 +113,9 @@ def table5(stored: Stored) -> Table:
     for row, system in zip(rows, BOTH, strict=True):
         for fault in FAULTS:
             total = {0: sum(ratings.counts[system, fault])} if ratings.counts else {}
-            place = Place(NIST_BIG, system, quantity=fault)
-            row += cells.beside(outcome, place, Measured(total, 1, absence), ".1f")
-            cells.rows[-1]["seeds"] = len({each.seed for each in ratings.sentences})
+            key = CellKey(NIST_BIG, system, quantity=fault)
+            row += cells.beside(outcome, key, Measured(total, 1, absence), ".1f")
+            cells.rows[-1]["seeds"] = len({sentence.seed for sentence in ratings.sentences})
     caption = f"Source words in {len(ratings.sentences) or 50} sampled test sentences"
     if ratings.sheets:
         caption += (
@@ -120,7 +126,7 @@ def table5(stored: Stored) -> Table:
     else:
         caption += ". The sheet for people to fill in is written once the models have run."
     groups = [("", 1), ("Mistranslated", 3), ("Missed", 3)]
-    part = Part(outcome.label, ["System", *BESIDE * 2], rows, 1, groups)
+    part = Section(outcome.label, ["System", *BESIDE * 2], rows, 1, groups)
     return Table("Human evaluation", " ".join([caption, *ratings.notes]), [part], cells.data)
 
 
@@ -158,7 +164,7 @@ FURTHER = {
 
 
 def table9(stored: Stored) -> Table:
-    studies = [place.study for place in published_numbers() if place.quantity == "gpus"]
+    studies = [key.study for key in published_numbers() if key.quantity == "gpus"]
     data, stated, further = [], [], []
     for study in studies:
         recipe = stored.paper.experiments[study].recipe
@@ -175,8 +181,8 @@ def table9(stored: Stored) -> Table:
         further.append([stated[-1][0], *(f"{recipe[key]:g}" for key in FURTHER)])
     groups = [("", 1), *((title, 2) for title, _ in SETTINGS.values())]
     parts = [
-        Part("Stated", ["Study", *BESIDE[:2] * len(SETTINGS)], stated, 1, groups),
-        Part("Further settings of ours", ["Study", *FURTHER.values()], further, 1),
+        Section("Stated", ["Study", *BESIDE[:2] * len(SETTINGS)], stated, 1, groups),
+        Section("Further settings of ours", ["Study", *FURTHER.values()], further, 1),
     ]
     columns = ["study", "setting", "ours", "published", "difference"]
     differing = sum(key in SETTINGS and ours != printed for _, key, ours, printed, _ in data)

@@ -3,10 +3,10 @@
 from nmt_repro.config.papers import PARALLEL_IWSLT, PARALLEL_WMT14, PARALLEL_WMT16
 from nmt_repro.labels import METRICS, MISSING, number
 from nmt_repro.papers import catalogue, tables
-from nmt_repro.papers.cells import BESIDE, LEGEND, Cells, Place, Published, published_numbers
+from nmt_repro.papers.cells import BESIDE, LEGEND, CellKey, Cells, PaperNumber, published_numbers
 from nmt_repro.papers.effects import speed_changes
 from nmt_repro.papers.stored import Measured, Stored
-from nmt_repro.reporting.formats import Part, Table
+from nmt_repro.reporting.formats import Section, Table
 from nmt_repro.text.metrics import SENTENCE_MEAN
 
 UNUSED = "parallel_wmt14_en_fr"
@@ -26,7 +26,7 @@ def table1(stored: Stored) -> Table:
         read, kept, tested = (
             cells.beside(
                 outcome,
-                Place(study, "", "", *key),
+                CellKey(study, "", "", *key),
                 Measured({0: n} if n else {}, 1, absence),
                 ",.0f",
             )
@@ -36,60 +36,60 @@ def table1(stored: Stored) -> Table:
     train, test = (f"{n.value:,.0f}" for p, n in published_numbers().items() if p.study == UNUSED)
     rows.append(["wmt14_en_fr", "not used", train, MISSING, MISSING, "not used", test, MISSING])
     groups = [("", 1), ("Training pairs", 3), ("After filters", 1), ("Test pairs", 3)]
-    part = Part("Pairs", ["Dataset", *BESIDE, "Ours", *BESIDE], rows, 1, groups)
+    part = Section("Pairs", ["Dataset", *BESIDE, "Ours", *BESIDE], rows, 1, groups)
     caption = (
         "The paper rounds its training counts, and lists WMT En-Fr without using it. It tests on "
-        "about half of tst2014, and does not say which half. Δ is ours less the paper's."
+        "about half of tst2014, and does not say which half. Δ is ours minus the paper's."
     )
     return Table("Corpora", caption, [part], cells.data.drop(columns=["sd", "seeds", "mark"]))
 
 
-def _quality(cells: Cells, stored: Stored, study: str) -> Part:
+def _quality(cells: Cells, stored: Stored, study: str) -> Section:
     outcome, rows = stored.outcome(study), []
     test_set = outcome.test_sets[0]
     for system in outcome.outline.systems:
-        place = Place(study, system, "", test_set)
+        key = CellKey(study, system, "", test_set)
         runs = outcome.score(system, test_set).by_seed.values()
-        rows.append([system, cells.score(outcome, place, outcome.outline.baseline)[0]])
+        rows.append([system, cells.score(outcome, key, outcome.outline.baseline)[0]])
         rows[-1].append(", ".join(f"{score:.2f}" for score in runs) or MISSING)
-        rows[-1] += cells.score(outcome, place._replace(quantity=SENTENCE_MEAN))
+        rows[-1] += cells.score(outcome, key._replace(quantity=SENTENCE_MEAN))
     groups = [("", 1), (METRICS[outcome.metrics[0]], 2), (METRICS[SENTENCE_MEAN], 3)]
     header = ["System", "Ours", "Each seed", *BESIDE]
-    return Part(f"{outcome.label}, {test_set}", header, rows, 1, groups)
+    return Section(f"{outcome.label}, {test_set}", header, rows, 1, groups)
 
 
-def _cost(cells: Cells, stored: Stored, study: str) -> Part:
+def _cost(cells: Cells, stored: Stored, study: str) -> Section:
     outcome, rows = stored.outcome(study), []
     baseline = outcome.outline.baseline
     for system in outcome.outline.systems:
-        runs, place = outcome.runs(system), Place(study, system, quantity="seconds")
+        runs, key = outcome.runs(system), CellKey(study, system, quantity="seconds")
         sizes = outcome.measured(system, {seed: r.parameters for seed, r in list(runs.items())[:1]})
         cells.beside(
             outcome,
-            place._replace(quantity="parameters"),
+            key._replace(quantity="parameters"),
             Measured(sizes.by_seed, 1, sizes.absence),
         )
         seconds = {seed: run.training_seconds * run.processes for seed, run in runs.items()}
         changes = speed_changes(stored, study, "train", system, baseline)
         relative = {seed: 1 / (1 + change / 100) for seed, change in changes.items()}
-        own, other = (published_numbers().get(place._replace(system=s)) for s in (system, baseline))
+        own, other = (published_numbers().get(key._replace(system=s)) for s in (system, baseline))
         rows.append(
             [
                 system,
                 number(sizes.mean, ",.0f"),
-                *cells.beside(outcome, place, outcome.measured(system, seconds), ",.0f"),
+                *cells.beside(outcome, key, outcome.measured(system, seconds), ",.0f"),
                 *cells.beside(
                     outcome,
-                    place._replace(quantity="relative_time"),
+                    key._replace(quantity="relative_time"),
                     outcome.measured(system, relative),
-                    published=own and other and Published(own.value / other.value),
+                    published=own and other and PaperNumber(own.value / other.value),
                 ),
             ]
         )
     devices = sorted({r.device for s in outcome.outline.systems for r in outcome.runs(s).values()})
     groups = [("", 2), ("Seconds of training", 3), (f"Time relative to {baseline}", 3)]
-    heading = ", ".join([outcome.label, "cost", *(f"on {each}" for each in devices)])
-    return Part(heading, ["System", "Parameters", *BESIDE * 2], rows, 1, groups)
+    heading = ", ".join([outcome.label, "cost", *(f"on {device}" for device in devices)])
+    return Section(heading, ["System", "Parameters", *BESIDE * 2], rows, 1, groups)
 
 
 def _results(stored: Stored, title: str, *studies: str) -> Table:
@@ -120,9 +120,11 @@ def table4(stored: Stored) -> Table:
         rows = [[system] for system in outcome.outline.systems]
         for row in rows:
             for metric in metrics:
-                row += cells.score(outcome, Place(PARALLEL_WMT16, row[0], "", test_set, metric))
+                row += cells.score(outcome, CellKey(PARALLEL_WMT16, row[0], "", test_set, metric))
         groups = [("", 1), *((METRICS[metric], 3) for metric in metrics)]
-        parts.append(Part(f"{outcome.label}, {test_set}", ["System", *BESIDE * 2], rows, 1, groups))
+        parts.append(
+            Section(f"{outcome.label}, {test_set}", ["System", *BESIDE * 2], rows, 1, groups)
+        )
     caption = (
         "The paper's runs are in Tensor2Tensor, so ours are an analogue. It names no test set, and "
         "its level suits newstest2014. Its cased scores exceed its uncased ones, which cannot be, "

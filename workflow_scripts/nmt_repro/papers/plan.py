@@ -69,7 +69,9 @@ class PaperPlan:
         return {s.name: s for material in self.paper.materials for s in self._sources(material)}
 
     def paths_of(self, materials: Iterable[Material]) -> list[str]:
-        return list(dict.fromkeys(s.path for each in materials for s in self._sources(each)))
+        return list(
+            dict.fromkeys(s.path for material in materials for s in self._sources(material))
+        )
 
     def _sources(self, material: Material) -> Iterator[Source]:
         """None where the corpus is missing, or the user has taken a system out of the study."""
@@ -116,7 +118,7 @@ class PaperPlan:
             *of_sweep(ours.sweep, theirs.sweep),
         ]
         named = [*ours.systems, *([ours.sweep.system] if ours.sweep else [])]
-        drafters = [each for name in named for each in config.systems[name].drafts]
+        drafters = [drafter for name in named for drafter in config.systems[name].drafts]
         for name in (n for n in dict.fromkeys(named + drafters) if n in built_in.systems):
             departures += of_system(name, config.systems[name], built_in.systems[name])
         reductions = [text for text, reduces in departures if reduces]

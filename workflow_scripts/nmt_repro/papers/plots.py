@@ -45,11 +45,13 @@ def _lines(axes: Axes, outcome: Outcome, data: pd.DataFrame, x: str) -> None:
 def lambda_sweep(stored: Stored, figure: Figure) -> pd.DataFrame:
     outcome = stored.outcome(LAMBDA)
     sweep, baseline = outcome.outline.sweep, outcome.outline.baseline
+    scores = outcome.score(baseline, VALID).by_seed
     rows = [
-        (sweep.system if sweep and name != baseline else name, value, score)
-        for name, value in {baseline: math.nan, **(sweep.systems if sweep else {})}.items()
-        for score in outcome.score(name, VALID).by_seed.values()
+        (baseline, math.nan, scores[s]) for s in (sweep.baseline_seeds(scores) if sweep else scores)
     ]
+    if sweep:
+        for name, value in sweep.systems.items():
+            rows += [(sweep.system, value, s) for s in outcome.score(name, VALID).by_seed.values()]
     data = over_seeds(pd.DataFrame(rows, columns=["system", "value", "score"]), ["system", "value"])
     if _begin(figure, outcome, 2.6, bool(rows)):
         axes = figure.subplots()
@@ -119,9 +121,9 @@ def loss_by_epoch(stored: Stored, figure: Figure) -> pd.DataFrame:
 def bleu_by_epoch(stored: Stored, figure: Figure) -> pd.DataFrame:
     def points(run: RunRecord) -> dict[int, float]:
         return {
-            int(match[1]): each.score
-            for each in run.selection.candidates
-            if (match := re.fullmatch(r"checkpoint(\d+)\.pt", " ".join(each.checkpoints)))
+            int(match[1]): candidate.score
+            for candidate in run.selection.candidates
+            if (match := re.fullmatch(r"checkpoint(\d+)\.pt", " ".join(candidate.checkpoints)))
         }
 
     outcome = stored.outcome(CURVES)
@@ -154,14 +156,15 @@ def _maps(
     if _begin(figure, stored.outcome(CURVES), 1.3 + 0.98 * rows, bool(record)) and record:
         figure.get_layout_engine().set(w_pad=0.01, h_pad=0.02, wspace=0.01, hspace=0.01)  # type: ignore[union-attr,call-arg]
         fonts = fonts_for("".join(record.tokens))
-        places, grid = range(len(record.tokens)), []
+        positions, grid = range(len(record.tokens)), []
         for index, (title, (layer, head)) in enumerate(panels.items()):
             grid.append(axes := figure.add_subplot(rows, columns, index + 1))
             scale = PowerNorm(0.5, vmin=0, vmax=1)  # the same in both figures
             image = axes.imshow(record.maps[layer][head], cmap="Greys", norm=scale, aspect="auto")
             is_lowest, is_first = index + columns >= len(panels), index % columns == 0
-            axes.set_xticks(places if is_lowest else [], record.tokens * is_lowest, rotation=90)
-            axes.set_yticks(places if is_first else [], record.tokens * is_first)
+            ticks, none = (positions, record.tokens), ((), ())
+            axes.set_xticks(*(ticks if is_lowest else none), rotation=90)
+            axes.set_yticks(*(ticks if is_first else none))
             axes.tick_params(length=0, labelsize=6, labelfontfamily=fonts, pad=1.5)
             axes.set_title(title, size=6.5, pad=2)
             axes.grid(False)

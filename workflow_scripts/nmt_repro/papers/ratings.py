@@ -35,7 +35,7 @@ class Ratings:
         self.name = f"sheet-{digest(self.sentences)[:6]}"
         self.ids = [f"{self.name}-{number}" for number in range(1, len(self.sentences) + 1)]
         rng = random.Random(self.name)
-        self.orders = [rng.sample(list(each.translations), 2) for each in self.sentences]
+        self.orders = [rng.sample(list(sentence.translations), 2) for sentence in self.sentences]
         self.notes: list[str] = []
         self.sheets = list(self._whole_sheets()) if self.sentences else []
         self.counts: dict[tuple[str, str], list[float]] = {}
@@ -53,8 +53,14 @@ class Ratings:
         """Never over an existing one, which someone may have filled in."""
         if self.sentences and not self.path.exists():
             rows = [
-                [name, each.source, each.reference, *map(each.translations.get, order), *[""] * 4]
-                for name, each, order in zip(self.ids, self.sentences, self.orders, strict=True)
+                [
+                    name,
+                    sentence.source,
+                    sentence.reference,
+                    *map(sentence.translations.get, order),
+                    *[""] * 4,
+                ]
+                for name, sentence, order in zip(self.ids, self.sentences, self.orders, strict=True)
             ]
             self.folder.mkdir(parents=True, exist_ok=True)
             sheet = pd.DataFrame(rows, columns=["id", "source", "reference", "A", "B", *COLUMNS])

@@ -27,7 +27,7 @@ OVER_SEEDS = "Means over seeds, with bars of one SD."
 MAPS = "The first seed's AAPA-5, on one validation sentence."
 
 
-class Drawing(NamedTuple):
+class PaperFigure(NamedTuple):
     draw: Callable[[Stored, Figure], pd.DataFrame]
     caption: str
 
@@ -43,29 +43,29 @@ TABLES: dict[str, dict[str, Callable[[Stored], Table]]] = {
 }
 FIGURES = {
     "funmt": {
-        "figure1": Drawing(
+        "figure1": PaperFigure(
             diagrams.funmt, "FUNMT. The dashed parts exist only in training. m is the width."
         ),
-        "figure2": Drawing(
+        "figure2": PaperFigure(
             plots.lambda_sweep, f"The weight of the reverse loss, and the baseline. {OVER_SEEDS}"
         ),
-        "figure3": Drawing(plots.lengths, f"All test sets by source length. {OVER_SEEDS}"),
+        "figure3": PaperFigure(plots.lengths, f"All test sets by source length. {OVER_SEEDS}"),
     },
     "parallel_attention": {
-        "figure1": Drawing(
+        "figure1": PaperFigure(
             diagrams.transformer,
             "The Transformer. Each sublayer has a residual connection and a LayerNorm.",
         ),
-        "figure2": Drawing(
+        "figure2": PaperFigure(
             diagrams.parallel_encoders,
             "The parallel encoders. Each branch B, and the final layer, is one encoder layer.",
         ),
-        "figure3": Drawing(plots.loss_by_epoch, f"Validation loss. {OVER_SEEDS}"),
-        "figure4": Drawing(
+        "figure3": PaperFigure(plots.loss_by_epoch, f"Validation loss. {OVER_SEEDS}"),
+        "figure4": PaperFigure(
             plots.bleu_by_epoch, f"Validation SacreBLEU, of up to the last ten epochs. {OVER_SEEDS}"
         ),
-        "figure5": Drawing(plots.branch_maps, f"Attention in every second branch. {MAPS}"),
-        "figure6": Drawing(plots.final_maps, f"Attention in the final layer. {MAPS}"),
+        "figure5": PaperFigure(plots.branch_maps, f"Attention in every second branch. {MAPS}"),
+        "figure6": PaperFigure(plots.final_maps, f"Attention in the final layer. {MAPS}"),
     },
 }
 ROMAN = {"table1": "Table I", "table2": "Table II", "table3": "Table III", "table4": "Table IV"}
@@ -79,12 +79,12 @@ def _heading(paper: str, name: str) -> str:
 def _table(stored: Stored, name: str) -> Table:
     table = TABLES[stored.name][name](stored)
     title = table.title if name == "controls" else f"{_heading(stored.name, name)}: {table.title}"
-    return replace(table, title=title + " (rehearsal)" * _is_rehearsal(stored))
+    return replace(table, title=f"{title} (rehearsal)" if _is_rehearsal(stored) else title)
 
 
 def _is_rehearsal(stored: Stored) -> bool:
     outlines = (experiment.outline for experiment in stored.paper.experiments.values())
-    return all(each.generated for outline in outlines for each in outline.datasets.values())
+    return all(dataset.generated for outline in outlines for dataset in outline.datasets.values())
 
 
 def _save_table(stored: Stored, name: str) -> None:
@@ -125,7 +125,7 @@ def _save_report(stored: Stored) -> None:
         stored.folder / "report.html",
         "paper.html.j2",
         title=PAPERS[stored.name].title,
-        rehearsal=REHEARSAL * _is_rehearsal(stored),
+        rehearsal=REHEARSAL if _is_rehearsal(stored) else "",
         warnings=list(dict.fromkeys(_warnings(stored))),
         notes=list(dict.fromkeys(n for o in outcomes if o.record for n in study_notes(o.record))),
         claims=claims,
@@ -138,10 +138,10 @@ def _save_report(stored: Stored) -> None:
         },
         signatures=sorted(
             {
-                (each.dataset, scored.metric, scored.signature)
+                (statistics.dataset, scored.metric, scored.signature)
                 for outcome in outcomes
-                for each in (outcome.record.statistics if outcome.record else ())
-                for scored in each.scored
+                for statistics in (outcome.record.statistics if outcome.record else ())
+                for scored in statistics.scored
             }
         ),
     )
@@ -157,6 +157,6 @@ def _warnings(stored: Stored) -> Iterator[str]:
             yield f"Results on {outcome.label} decide no verdict."
         if experiment.changes and not outcome.reductions:
             yield f"{study} departs from the built-in reading: {', '.join(experiment.changes)}."
-        for each in outcome.record.unfinished if outcome.record else ():
-            if each.state == "failed":
-                yield str(each)
+        for gap in outcome.record.unfinished if outcome.record else ():
+            if gap.state == "failed":
+                yield str(gap)

@@ -53,7 +53,9 @@ def judge(claim: Claim, effects: Sequence[Effect]) -> tuple[str, Effect]:
     def margin(effect: Effect) -> float:
         return min(effect.mean - above, below - effect.mean)
 
-    weakest = min([each for each in effects if not holds(each)] or effects, key=margin)
+    weakest = min(
+        [candidate for candidate in effects if not holds(candidate)] or effects, key=margin
+    )
     # To look before all seeds are in, or past one that diverged, would not keep the error rate.
     if not all(effect.is_whole for effect in effects):
         return "inconclusive", weakest

@@ -94,11 +94,13 @@ class Outcome:
 
     def statistics(self, system: str) -> dict[int, Statistics]:
         stored = self.record.statistics if self.record else []
-        own = (each for each in stored if (each.dataset, each.system) == (self.dataset, system))
-        return {each.run.seed: each for each in own if each.run}
+        own = (
+            member for member in stored if (member.dataset, member.system) == (self.dataset, system)
+        )
+        return {member.run.seed: member for member in own if member.run}
 
     def runs(self, system: str) -> dict[int, RunRecord]:
-        return {seed: each.run for seed, each in self.statistics(system).items() if each.run}
+        return {seed: member.run for seed, member in self.statistics(system).items() if member.run}
 
     def samples(
         self, system: str, test_set: str, metric: str = "", selection: str = ""
@@ -108,8 +110,8 @@ class Outcome:
         if (key := (system, *wanted)) not in self._samples:
             self._samples[key] = {
                 seed: Sample(scored.metric, scored.rows)
-                for seed, each in self.statistics(system).items()
-                for scored in each.scored
+                for seed, member in self.statistics(system).items()
+                for scored in member.scored
                 if (scored.test_set, scored.metric, scored.selection) == wanted
             }
         return self._samples[key]
@@ -117,7 +119,9 @@ class Outcome:
     def score(self, system: str, test_set: str, metric: str = "", selection: str = "") -> Measured:
         names = self.test_sets if test_set == AVERAGE else [test_set]
         sets = [self.samples(system, name, metric, selection) for name in names]
-        by_seed = {seed: statistics.fmean(each[seed].score for each in sets) for seed in sets[0]}
+        by_seed = {
+            seed: statistics.fmean(samples[seed].score for samples in sets) for seed in sets[0]
+        }
         return self.measured(system, by_seed)
 
     def pooled(self, system: str) -> dict[int, tuple[list[list[int]], list[int]]]:
@@ -126,15 +130,15 @@ class Outcome:
         return {
             seed: (
                 [row for samples in sets for row in samples[seed].rows.astype(int).tolist()],
-                [length for name in self.test_sets for length in each.source_lengths[name]],
+                [length for name in self.test_sets for length in member.source_lengths[name]],
             )
-            for seed, each in self.statistics(system).items()
+            for seed, member in self.statistics(system).items()
             if seed in sets[0]
         }
 
     def measured(self, system: str, by_seed: dict[int, float]) -> Measured:
         unfinished = self.record.unfinished if self.record else []
-        has_failed = any((each.system, each.state) == (system, "failed") for each in unfinished)
+        has_failed = any((gap.system, gap.state) == (system, "failed") for gap in unfinished)
         absence = "no data" if self.lacks_data else "failed" if has_failed else "not run"
         return Measured(by_seed, len(self.seeds(system)), absence)
 
@@ -186,7 +190,7 @@ class Stored:
         for step, published in experiment.pairs.items():
             if abs(stats.pairs[step] - published) > PAIRS_TOLERANCE * published:
                 yield f"{stats.pairs[step]:,} training pairs instead of {published:,}"
-        ours = {name: (each.sentences, each.references) for name, each in stats.sets.items()}
+        ours = {name: (counts.sentences, counts.references) for name, counts in stats.sets.items()}
         names = sorted(ours.keys() - {VALID} | experiment.sets.keys())
         if others := [name for name in names if ours.get(name) != experiment.sets.get(name)]:
             yield f"other sentences or references in {', '.join(others)}"

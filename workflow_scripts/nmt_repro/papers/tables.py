@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from nmt_repro.labels import METRICS, MISSING, number
-from nmt_repro.papers.cells import BESIDE, Cells, Place
+from nmt_repro.papers.cells import BESIDE, CellKey, Cells
 from nmt_repro.papers.claims import Claim
 from nmt_repro.papers.effects import Contrast, score
 from nmt_repro.papers.stored import AVERAGE, Stored
-from nmt_repro.reporting.formats import Part, Table
+from nmt_repro.reporting.formats import Section, Table
 
 
 def selection_note(stored: Stored, studies: Sequence[str]) -> str:
@@ -17,7 +17,7 @@ def selection_note(stored: Stored, studies: Sequence[str]) -> str:
     return " ".join(f"{study}: {note}" for study, note in notes.items())
 
 
-def by_system(cells: Cells, stored: Stored, study: str, test_set: str = "") -> Part:
+def by_system(cells: Cells, stored: Stored, study: str, test_set: str = "") -> Section:
     """The first metric beside the paper's, and the dataset's other kinds of BLEU after it."""
     outcome = stored.outcome(study)
     test_set = test_set or outcome.test_sets[0]
@@ -25,13 +25,13 @@ def by_system(cells: Cells, stored: Stored, study: str, test_set: str = "") -> P
     marked = baseline if baseline == "transformer" and test_set != AVERAGE else ""
     others = [metric for metric in outcome.metrics[1:] if metric != "chrf"]
     rows = [
-        [system, *cells.score(outcome, Place(study, system, "", test_set), marked)]
-        + [cells.score(outcome, Place(study, system, "", test_set, m))[0] for m in others]
+        [system, *cells.score(outcome, CellKey(study, system, "", test_set), marked)]
+        + [cells.score(outcome, CellKey(study, system, "", test_set, m))[0] for m in others]
         for system in outcome.outline.systems
     ]
     groups = [("", 1), (METRICS[outcome.metrics[0]], 3), *((METRICS[m], 1) for m in others)]
     header = ["System", *BESIDE, *["Ours"] * len(others)]
-    return Part(f"{outcome.label}, {test_set}", header, rows, 1, groups)
+    return Section(f"{outcome.label}, {test_set}", header, rows, 1, groups)
 
 
 def controls(stored: Stored, studies: Sequence[str], caption: str) -> Table:
@@ -41,7 +41,7 @@ def controls(stored: Stored, studies: Sequence[str], caption: str) -> Table:
         baseline = outcome.outline.baseline
         claim = Claim(text="", where="", study=study, system=[])
         for system in outcome.outline.systems:
-            ours = cells.score(outcome, Place(study, system, "", AVERAGE))[0]
+            ours = cells.score(outcome, CellKey(study, system, "", AVERAGE))[0]
             gain = system != baseline and score(Contrast(stored, outcome, claim, system, baseline))
             low, high = (gain and gain.interval()) or (None, None)
             mean = gain.mean if gain else None
@@ -49,7 +49,7 @@ def controls(stored: Stored, studies: Sequence[str], caption: str) -> Table:
             ends = MISSING if low is None else f"{number(low, '+.2f')} to {number(high, '+.2f')}"
             rows.append([system, ours, number(mean, "+.2f"), ends])
         header = ["System", METRICS[outcome.metrics[0]], f"Less {baseline}", "95% interval"]
-        parts.append(Part(f"{outcome.label}, recipe {outcome.outline.recipe}", header, rows, 1))
+        parts.append(Section(f"{outcome.label}, recipe {outcome.outline.recipe}", header, rows, 1))
     caption += (
         " Means over the test sets, ± sample SD over seeds. The intervals cover the noise of both "
         "seeds and sentences. The paper has no such runs."

@@ -69,7 +69,7 @@ def _judged(stored: Stored, outcome: Outcome, claim: Claim) -> tuple[str, Effect
     if not found or len(found) < len(pairs):
         return None
     verdict, effect = judge(claim, found)
-    deciding = " less ".join(pairs[found.index(effect)])
+    deciding = " minus ".join(pairs[found.index(effect)])
     return verdict, effect, f"{deciding}, the weakest of {len(pairs)}" if pairs[1:] else ""
 
 
@@ -91,7 +91,8 @@ def _basis(outcome: Outcome, claim: Claim, effect: Effect | None, has_failed: bo
 
 def _on_other_data(stored: Stored, own: Outcome, claim: Claim) -> Iterator[str]:
     measure = MEASURES[claim.measure]
-    for outcome in [own] * bool(own.reductions) + ([] if measure.needs_probe else stored.others):
+    others = [] if measure.needs_probe else stored.others
+    for outcome in [own, *others] if own.reductions else others:
         if judged := _judged(stored, outcome, claim):
             effect = judged[1]
             ends = " to ".join(number(end, "+.2f") for end in effect.interval() or ())

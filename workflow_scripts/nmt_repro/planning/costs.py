@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from nmt_repro.inspection.text_summary import scan
+from nmt_repro.inspection.text_summary import summarize
 from nmt_repro.jobs.machine import Placement
 from nmt_repro.planning.plan import Run
 from nmt_repro.planning.texts import Corpus, download_path
@@ -30,7 +30,7 @@ def corpus_tokens(corpus: Corpus) -> int | None:
     if None in sizes.values():
         return None
     both_sides = sum((n or 0) * (3 if p.suffix in COMPRESSED else 1) for p, n in sizes.items())
-    own = scan(train.own_text).target_bytes if train.own_text else 0
+    own = summarize(train.own_text).target_bytes if train.own_text else 0
     return (own + both_sides // 2) // BYTES_PER_TOKEN
 
 
@@ -108,9 +108,9 @@ class Cost:
         """Of a node: weights, moments and the copies that a save makes, and the corpus's index."""
         training = self.run.training
         pairs = (corpus_tokens(self.run.data.corpus) or 10**9) / TOKENS_PER_SENTENCE
-        each = 2e9 + 32 * self.parameters + 200 * pairs
+        per_process = 2e9 + 32 * self.parameters + 200 * pairs
         if placement.gpu:
-            each += 4e9  # CUDA's libraries
+            per_process += 4e9  # CUDA's libraries
         else:  # a batch's activations, which grow as the parameters do over the width
-            each += 16 * batch_tokens * self.parameters / training.recipe.width
-        return placement.processes_per_node * each / 1e6
+            per_process += 16 * batch_tokens * self.parameters / training.recipe.width
+        return placement.processes_per_node * per_process / 1e6

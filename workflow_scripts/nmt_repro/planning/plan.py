@@ -52,7 +52,7 @@ class Data:
 
     @property
     def key(self) -> str:
-        sets = {name: each.identity for name, each in self.corpus.sets.items()}
+        sets = {name: split.identity for name, split in self.corpus.sets.items()}
         return digest(self.prepared, sets, self.settings.published)
 
     @property
@@ -212,7 +212,8 @@ class Plan:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.data = {
-            n: Data(n, each, Corpus(each, config.files)) for n, each in config.datasets.items()
+            n: Data(n, dataset, Corpus(dataset, config.files))
+            for n, dataset in config.datasets.items()
         }
         self._swept = config.swept_systems
 
@@ -249,7 +250,7 @@ class Plan:
 
     def trainings(self, study_name: str) -> list[Run]:
         """A study's runs, each after any that it needs and the study does not list."""
-        runs = (each for run in self.runs(study_name) for each in (*run.drafters, run))
+        runs = (needed for run in self.runs(study_name) for needed in (*run.drafters, run))
         return list({run.label: run for run in runs}.values())
 
     def _run(self, dataset: str, recipe: str, system: str, seed: int) -> Run:

@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 from nmt_repro import paths
 from nmt_repro.config.corpora import Dataset, File, HoldOut, Part, Preparation
 from nmt_repro.errors import UserError
-from nmt_repro.inspection.text_summary import scan
-from nmt_repro.jobs.arguments import Carving, Generation
+from nmt_repro.inspection.text_summary import summarize
+from nmt_repro.jobs.arguments import Generation, Subsetting
 from nmt_repro.storage.hashes import checksum, digest
 from nmt_repro.text.reading.bitext import Bitext, format_of
 
@@ -45,8 +45,8 @@ def _locate(file: File) -> list[Path]:
     if file.url:
         return [download_path(file)]
     if file.path:
-        return [file.path.expanduser()] * file.path.expanduser().exists()
-    found = (sorted(glob.glob(str(Path(each).expanduser()))) for each in file.find or ())  # noqa: PTH207
+        return [path] if (path := file.path.expanduser()).exists() else []
+    found = (sorted(glob.glob(str(Path(pattern).expanduser()))) for pattern in file.find or ())  # noqa: PTH207
     return list(map(Path, next(filter(None, found), [])))
 
 
@@ -62,9 +62,11 @@ class Split:
     made_as: str | None = None  # identifies a text that the workflow generates or holds out
 
     @classmethod
-    def made(cls, pattern: str, split: str, **key: str) -> "Split":
-        files = (Path(pattern.format(**key, split=split, side=side)) for side in paths.SIDES)
-        return cls(Bitext.of_lines(*files).parts, {}, made_as=digest(key, split))
+    def made(cls, pattern: str, split: str, kind: str, text_id: str) -> "Split":
+        """`kind` is part of every fingerprint on such a text, so its spelling never changes."""
+        wildcards = dict(corpus=text_id, subset=text_id, split=split)
+        files = (Path(pattern.format(**wildcards, side=side)) for side in paths.SIDES)
+        return cls(Bitext.of_lines(*files).parts, {}, made_as=digest({kind: text_id}, split))
 
     @property
     def files(self) -> list[File]:
@@ -113,16 +115,16 @@ class Split:
         if self.made_as:
             return [self.made_as]
         if not self.produced:
-            return scan(self.text).digests
+            return summarize(self.text).digests
         declared = list(map(self._declaration, self.parts, self.text.parts))
         options = self.text.model_copy(update={"parts": []})
-        return [digest(options, [each[0] for each in declared]), digest(declared)]
+        return [digest(options, [declaration[0] for declaration in declared]), digest(declared)]
 
     def _declaration(self, part: Part, located: Part) -> list[object]:
         """What identifies a part's first file, and each other one, before they are downloaded."""
         files = [resolve(file, self.catalogue) for file in part.files]
         if not any(file.url for file in files):
-            return list(scan(self.text.model_copy(update={"parts": [located]})).digests)
+            return list(summarize(self.text.model_copy(update={"parts": [located]})).digests)
         options = located.model_dump(exclude={"source", "target", "tsv"}, exclude_defaults=True)
         options["format"] = format_of(located)
         return [
@@ -141,7 +143,7 @@ class Split:
                 raise UserError(f"{file} must be one file, but is {', '.join(map(str, found))}.")
             return found[0]
 
-        targets = [each for file in part.target or () for each in locate(file)]
+        targets = [found for file in part.target or () for found in locate(file)]
         changes = {"source": one(part.source), "tsv": one(part.tsv), "target": targets or None}
         located = part.model_copy(update=changes)
         if format_of(located) not in ("sgml", "tsv") and len(targets) != part.reference_count:
@@ -176,14 +178,14 @@ class Corpus:
         return digest(GRAMMAR_REVISION, self.generation, self.dataset.test_sets)
 
     @property
-    def is_carved(self) -> bool:
+    def is_subset(self) -> bool:
         """Whether the training text is less than what its files hold."""
         return bool(self.dataset.held_out or self.dataset.sample or self.dataset.remove_overlap)
 
     @property
-    def carving(self) -> Carving:
+    def subsetting(self) -> Subsetting:
         dataset = self.dataset
-        return Carving(
+        return Subsetting(
             hold_out=dataset.hold_out.part(HoldOut, sets=dataset.held_out),
             sample=dataset.sample,
             cleaning=dataset.part(Preparation) if dataset.hold_out.every else None,
@@ -195,13 +197,13 @@ class Corpus:
         return list(self.given_sets.values()) if self.dataset.remove_overlap else []
 
     @cached_property
-    def carved(self) -> str:
+    def subset_id(self) -> str:
         avoided = sorted(split.source_identity for split in self.avoided)
-        return digest(self.given_train.identity, self.carving, avoided)
+        return digest(self.given_train.identity, self.subsetting, avoided)
 
     @cached_property
     def train(self) -> Split:
-        return self._made("train") if self.dataset.generated or self.is_carved else self.given_train
+        return self._made("train") if self.dataset.generated or self.is_subset else self.given_train
 
     @cached_property
     def sets(self) -> dict[str, Split]:
@@ -209,10 +211,11 @@ class Corpus:
         return {n: self.given_sets.get(n) or self._made(n) for n in self.dataset.set_names}
 
     def given(self) -> Iterator[Split]:
-        yield from [self.given_train] * bool(self.dataset.train)
+        if self.dataset.train:
+            yield self.given_train
         yield from self.given_sets.values()
 
     def _made(self, split: str) -> Split:
         if self.generation:
-            return Split.made(paths.GENERATED, split, corpus=self.generated)
-        return Split.made(paths.CARVED, split, carved=self.carved)
+            return Split.made(paths.GENERATED, split, "corpus", self.generated)
+        return Split.made(paths.SUBSET, split, "carved", self.subset_id)

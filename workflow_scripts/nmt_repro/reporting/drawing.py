@@ -58,8 +58,8 @@ def save_drawing(draw: Callable[[Figure], pd.DataFrame], stem: Path) -> None:
             for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
         }
         if handles:
-            place, columns = "outside lower center", min(3, len(handles))
-            figure.legend(handles.values(), handles.keys(), loc=place, ncols=columns)
+            location, columns = "outside lower center", min(3, len(handles))
+            figure.legend(handles.values(), handles.keys(), loc=location, ncols=columns)
         figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
         figure.savefig(
             stem.with_suffix(".png"), dpi=300 if figure.get_figwidth() <= COLUMN else 200

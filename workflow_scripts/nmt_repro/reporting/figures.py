@@ -25,17 +25,17 @@ def significance(results: Results, figure: Figure) -> pd.DataFrame:
         _grid(figure, len(panels), 1, 5.2, height), panels, strict=True
     ):
         systems = rows.groupby("system", sort=False)
-        for place, (system, seeds) in enumerate(systems):
+        for position, (system, seeds) in enumerate(systems):
             style = line_style(study, system)
-            places = np.linspace(place - 0.45, place + 0.45, len(seeds) + 2)[1:-1]
-            axes.hlines(places, seeds.ci_low, seeds.ci_high, color=style["color"])
-            axes.plot(seeds.delta, places, style["marker"], color=style["color"])
+            positions = np.linspace(position - 0.45, position + 0.45, len(seeds) + 2)[1:-1]
+            axes.hlines(positions, seeds.ci_low, seeds.ci_high, color=style["color"])
+            axes.plot(seeds.delta, positions, style["marker"], color=style["color"])
         axes.axvline(0, color="black")
         axes.set_yticks(range(len(systems)), rows.system.unique())
         axes.yaxis.grid(False)
         axes.set(
             title=f"{results.label(dataset)}, {test_set}",
-            xlabel=f"{results.metric_label(dataset)} less that of {study.baseline}",
+            xlabel=f"{results.metric_label(dataset)} difference from {study.baseline}",
             ylim=(len(systems) - 0.5, -0.5),
         )
     return data

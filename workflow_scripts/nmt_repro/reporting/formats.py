@@ -20,7 +20,7 @@ Cell = str | Sequence[Span]
 
 
 @dataclass(frozen=True)
-class Part:
+class Section:
     """The rows of one dataset, as they are shown."""
 
     heading: str
@@ -46,7 +46,7 @@ class Part:
 class Table:
     title: str
     caption: str
-    parts: list[Part]
+    parts: list[Section]
     data: pd.DataFrame  # the same numbers, a value in each cell, for the CSV
 
     def save(self, stem: Path) -> None:
@@ -76,7 +76,7 @@ class Table:
         return "\n".join(lines) + "\n"
 
 
-def _tabular(part: Part) -> Iterator[str]:
+def _tabular(part: Section) -> Iterator[str]:
     def row(cells: Sequence[Cell]) -> str:
         return " & ".join(_cell(cell, latex_text, r"\textbf{{{}}}") for cell in cells) + r" \\"
 
@@ -92,11 +92,13 @@ def _tabular(part: Part) -> Iterator[str]:
         yield " & ".join(titles) + r" \\"
         start = 1
         for title, span in part.groups:
-            yield from [rf"\cmidrule(lr){{{start}-{start + span - 1}}}"] * bool(title)
+            if title:
+                yield rf"\cmidrule(lr){{{start}-{start + span - 1}}}"
             start += span
     yield row(part.header)
     for number, cells in enumerate(part.rows):
-        yield from [r"\midrule"] * (number in (0, *part.rules))
+        if number in (0, *part.rules):
+            yield r"\midrule"
         yield row(cells)
     yield from (r"\bottomrule", r"\end{tabular}")
 

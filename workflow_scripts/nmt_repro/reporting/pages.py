@@ -55,12 +55,16 @@ def study_notes(study: StudyRecord) -> list[str]:
                     f"{dataset_name} are also in the training text."
                 )
     systems_by_note: dict[str, dict[str, None]] = defaultdict(dict)
-    for each in study.statistics:
-        notes += each.notes
-        for note in each.run.selection.notes if each.run else ():
-            systems_by_note[note][each.system] = None
-        if unsized := [s.test_set for s in each.scored if s.test_set not in each.source_lengths]:
+    for statistics in study.statistics:
+        notes += statistics.notes
+        for note in statistics.run.selection.notes if statistics.run else ():
+            systems_by_note[note][statistics.system] = None
+        if unsized := [
+            s.test_set for s in statistics.scored if s.test_set not in statistics.source_lengths
+        ]:
             names = ", ".join(dict.fromkeys(unsized))
-            notes.append(f"Without a source, {names} of {each.dataset} has no scores by length.")
+            notes.append(
+                f"Without a source, {names} of {statistics.dataset} has no scores by length."
+            )
     notes += [f"{', '.join(systems)}: {note}" for note, systems in systems_by_note.items()]
     return list(dict.fromkeys(notes))

@@ -27,7 +27,7 @@ class Results:
         self.significance = self._read("significance.csv")
         self.by_length = self._read("by_length.csv")
         self.selection = self.study.selections[0] if self.study.selections else ""
-        self.all_runs = [each.run for each in self.study.statistics if each.run]
+        self.all_runs = [statistics.run for statistics in self.study.statistics if statistics.run]
 
     def _read(self, name: str) -> pd.DataFrame:
         # As text first, or a system called NA and a test set called 2016 would not stay names.
@@ -92,10 +92,8 @@ class Results:
         rows = self.headline(self.scores, dataset)
         rows = rows[rows.test_set == VALID]
         baseline = rows[rows.system == self.study.baseline]
-        same_seeds = baseline[baseline.seed.isin(sweep.seeds)]
-        rows = pd.concat(
-            [rows[rows.system.isin(sweep.systems)], baseline if same_seeds.empty else same_seeds]
-        )
+        baseline = baseline[baseline.seed.isin(sweep.baseline_seeds(baseline.seed.dropna()))]
+        rows = pd.concat([rows[rows.system.isin(sweep.systems)], baseline])
         rows = rows.assign(setting=sweep.setting, value=rows.system.map(sweep.systems))
         keys = ["dataset", "test_set", "selection", "metric", "system", "setting", "value"]
         return over_seeds(rows, keys).sort_values("value")

@@ -11,7 +11,7 @@ import pandas as pd
 from nmt_repro.config.corpora import VALID
 from nmt_repro.errors import UserError, unknown
 from nmt_repro.labels import METRICS, MISSING, SELECTIONS, mean_and_sd, number
-from nmt_repro.reporting.formats import Part, Table
+from nmt_repro.reporting.formats import Section, Table
 from nmt_repro.reporting.results import Results, over_seeds
 from nmt_repro.storage.records import Candidate
 
@@ -41,7 +41,7 @@ def _scores_mark(results: Results, row: Any) -> str:
     )
 
 
-def _scores_part(results: Results, dataset: str, rows: pd.DataFrame) -> Part:
+def _scores_part(results: Results, dataset: str, rows: pd.DataFrame) -> Section:
     study = results.study
     cells = {
         (row.selection, row.system, row.test_set, row.metric): (
@@ -51,9 +51,9 @@ def _scores_part(results: Results, dataset: str, rows: pd.DataFrame) -> Part:
     }
     columns = list(dict.fromkeys(key[2:] for key in cells))
     listed = {key[:2] for key in cells}
-    for each in study.unfinished:
-        if each.dataset == dataset:
-            listed |= {(s, each.system) for s in ([""] if each.seed is None else study.selections)}
+    for gap in study.unfinished:
+        if gap.dataset == dataset:
+            listed |= {(s, gap.system) for s in ([""] if gap.seed is None else study.selections)}
     shown = [
         [selection or MISSING, system]
         + [cells.get((selection, system, *column), MISSING) for column in columns]
@@ -64,7 +64,9 @@ def _scores_part(results: Results, dataset: str, rows: pd.DataFrame) -> Part:
     ]
     header = ["Selection", "System", *(f"{name} {METRICS[m]}" for name, m in columns), "Left out"]
     used = slice(0 if study.selections else 1, None if any(row[-1] for row in shown) else -1)
-    return Part(results.label(dataset), header[used], [row[used] for row in shown], 2 - used.start)
+    return Section(
+        results.label(dataset), header[used], [row[used] for row in shown], 2 - used.start
+    )
 
 
 def scores(results: Results) -> Table:
@@ -83,7 +85,7 @@ def scores(results: Results) -> Table:
         "p < 0.01 (paired bootstrap, two-sided)"
     )
     if len(study.seeds) > 1:
-        seeds = f"{'up to ' * bool(study.unfinished)}{len(study.seeds)}"
+        seeds = f"{'up to ' if study.unfinished else ''}{len(study.seeds)}"
         caption = f"Mean ± sample SD over {seeds} seeds. {caption} in every seed."
     elif study.seeds:
         caption = f"One seed, so the noise of training is not measured. {caption}."
@@ -116,7 +118,7 @@ def significance(results: Results) -> Table:
         ]
         delta = f"Δ {results.metric_label(dataset)}"
         parts.append(
-            Part(
+            Section(
                 results.label(dataset),
                 ["Set", "System", "Seed", delta, "95% interval", "p"],
                 shown,
@@ -124,7 +126,7 @@ def significance(results: Results) -> Table:
             )
         )
     caption = (
-        f"Each system less {results.study.baseline}, with the same seed where both are trained. "
+        f"Each system minus {results.study.baseline}, with the same seed where both are trained. "
         "The paired bootstrap (1,000 resamples, two-sided) covers the noise of the test set, not "
         f"that of training. * p < 0.05, † p < 0.01.{results.selection_note}"
     )
@@ -142,7 +144,7 @@ def by_length(results: Results) -> Table:
         ]
         header = [f"Source {results.study.datasets[dataset].length_unit}", "Sentences", *systems]
         heading = f"{results.label(dataset)}, {test_set}, {results.metric_label(dataset)}"
-        parts.append(Part(heading, header, shown, 1))
+        parts.append(Section(heading, header, shown, 1))
     caption = (
         "The corpus score of each bucket, as mean ± sample SD where there are several seeds. "
         f"Small buckets are noisy.{results.selection_note}"
@@ -170,7 +172,9 @@ def sweep(results: Results) -> Table:
         ]
         score = f"Validation {results.metric_label(dataset)}"
         parts.append(
-            Part(results.label(dataset), ["System", study.sweep.setting, "Seeds", score], shown, 1)
+            Section(
+                results.label(dataset), ["System", study.sweep.setting, "Seeds", score], shown, 1
+            )
         )
     caption = f"The sweep never sees a test set.{results.selection_note}"
     return Table(f"Sweep of {study.sweep.setting}", caption, parts, data)
@@ -206,7 +210,7 @@ def trainings(results: Results) -> Table:
             ]
             for row in rows.itertuples()
         ]
-        parts.append(Part(results.label(dataset), header, shown, 1))
+        parts.append(Section(results.label(dataset), header, shown, 1))
     caption = (
         "Minutes are by the clock, with whatever else the machine was running, so they are no "
         f"benchmark.{results.selection_note}"

@@ -57,13 +57,13 @@ def answers(
     max_output_extra: int,
 ) -> Iterator[tuple[int, Pieces]]:
     """By place. A batch has sources of one length, since they share a limit on the output."""
-    order = sorted((len(source) + 1, place) for place, source in enumerate(sources) if source)
-    for length, group in groupby(order, key=lambda each: each[0]):
-        places, size = [place for _, place in group], BATCH_TOKENS // length
+    order = sorted((len(source) + 1, index) for index, source in enumerate(sources) if source)
+    for length, group in groupby(order, key=lambda item: item[0]):
+        indices, size = [index for _, index in group], BATCH_TOKENS // length
         limit = min(int(max_output_ratio * length + max_output_extra), MAX_POSITIONS - 1)
-        for start in range(0, len(places), size):
-            batch = places[start : start + size]
-            found = search([sources[place] for place in batch], beam, length_penalty, limit)
+        for start in range(0, len(indices), size):
+            batch = indices[start : start + size]
+            found = search([sources[index] for index in batch], beam, length_penalty, limit)
             yield from zip(batch, found, strict=True)
 
 

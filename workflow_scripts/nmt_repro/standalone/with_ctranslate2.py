@@ -16,7 +16,10 @@ def load(folder: Path, device: str) -> Callable[..., list[Pieces]]:
         if len(ranked[0]) < limit:
             return ranked[0]
         scored = translator.score_batch([source] * len(ranked), ranked)
-        scores = [sum(each.log_probs) / len(each.log_probs) ** penalty for each in scored]
+        scores = [
+            sum(hypothesis.log_probs) / len(hypothesis.log_probs) ** penalty
+            for hypothesis in scored
+        ]
         return ranked[scores.index(max(scores))]
 
     def search(sources: list[Pieces], beam: int, penalty: float, limit: int) -> list[Pieces]:
@@ -29,7 +32,9 @@ def load(folder: Path, device: str) -> Callable[..., list[Pieces]]:
             suppress_sequences=[["<blank>"]],  # fairseq never writes its padding
         )
         pairs = zip(sources, results, strict=True)
-        found = (best(source, each.hypotheses, penalty, limit) for source, each in pairs)
-        return [[piece for piece in each if piece != "<s>"] for each in found]
+        found = (
+            best(source, hypotheses.hypotheses, penalty, limit) for source, hypotheses in pairs
+        )
+        return [[piece for piece in ranked if piece != "<s>"] for ranked in found]
 
     return search

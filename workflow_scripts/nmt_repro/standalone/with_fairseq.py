@@ -14,12 +14,18 @@ def load(folder: Path, device: str) -> Callable[..., list[list[str]]]:
     read, written = task.source_dictionary, task.target_dictionary
 
     def search(sources: list[list[str]], beam: int, penalty: float, limit: int) -> list[list[str]]:
-        tokens = torch.tensor([[*map(read.index, each), read.eos()] for each in sources]).to(device)
+        tokens = torch.tensor([[*map(read.index, source), read.eos()] for source in sources]).to(
+            device
+        )
         batch = {"src_tokens": tokens, "src_lengths": tokens.ne(read.pad()).sum(dim=1)}
         generator = SequenceGenerator([model], written, beam, max_len_b=limit, len_penalty=penalty)
         best = (
-            each[0]["tokens"][:-1] for each in generator.generate([model], {"net_input": batch})
+            hypotheses[0]["tokens"][:-1]
+            for hypotheses in generator.generate([model], {"net_input": batch})
         )
-        return [[written[token] for token in each if token != written.bos()] for each in best]
+        return [
+            [written[token] for token in hypothesis if token != written.bos()]
+            for hypothesis in best
+        ]
 
     return search

@@ -5,6 +5,7 @@ Settings are stored as plain mappings, so that a record opens whatever becomes o
 
 import gzip
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -56,13 +57,13 @@ class Pin(Record):
     sha256: str
 
 
-class CarvingRecord(Record):
+class SubsetRecord(Record):
     pairs: dict[str, int]  # training pairs as read, and those left after each step, in order
 
 
 class PreparationRecord(Record):
     digest: str  # of the training subwords and the BPE codes
-    pairs: dict[str, int]  # as in CarvingRecord
+    pairs: dict[str, int]  # as in SubsetRecord
     vocabulary: dict[str, int]  # sizes as fairseq counts them
 
 
@@ -102,8 +103,8 @@ class DataStats(View):
 
     def differences(self, dataset: str) -> list[str]:
         """A sentence on the counts that are not the published ones, if there are any."""
-        listed = "; ".join(str(each) for each in self.published if each.ours != each.published)
-        return [f"Counts of {dataset} differ from the published ones: {listed}."] * bool(listed)
+        listed = "; ".join(str(count) for count in self.published if count.ours != count.published)
+        return [f"Counts of {dataset} differ from the published ones: {listed}."] if listed else []
 
 
 class Progress(Record):
@@ -253,6 +254,10 @@ class SweepSummary(BaseModel):
     setting: str
     systems: dict[str, float]  # the value of the setting in each
     seeds: list[int]
+
+    def baseline_seeds(self, available: Collection[int]) -> list[int]:
+        """The sweep's own, so that both sides have the same noise. Without any of those, all."""
+        return [seed for seed in available if seed in self.seeds] or list(available)
 
 
 class StudyOutline(BaseModel):

@@ -56,3 +56,11 @@ class ModelState:
     def last_save(self) -> int | None:
         last = self.folder / paths.LAST_CHECKPOINT
         return last.stat().st_mtime_ns if last.exists() else None
+
+
+def stored_studies(pattern: str = paths.STUDY_RECORD) -> list[str]:
+    return sorted(path.parent.name for path in Path().glob(pattern.format(study="*")))
+
+
+def finished_models() -> list[str]:
+    return sorted(p.parent.name for p in Path().glob(paths.TRAINING.format(fingerprint="*")))

@@ -94,14 +94,14 @@ def sentence_statistics(
     `tokens` is what a model wrote before it was detokenised. To tokenise its final text again would
     not give that back: in `he left. she stayed`, Moses takes `left.` for an abbreviation.
     """
-    if any(len(each) != len(translations) for each in references):
+    if any(len(reference) != len(translations) for reference in references):
         raise ValueError("SacreBLEU would silently score the shorter of the two")
     definition = DEFINITIONS[name]
     metric = _scorer(name, settings.languages[1], settings.lowercase)
     texts, tokenizer = [translations, *references], ""
     if definition.on_tokens:
         texts = [tokens or _tokenized(translations, settings)]
-        texts += [_tokenized(each, settings) for each in references]
+        texts += [_tokenized(reference, settings) for reference in references]
         tokenizer = settings.tokenizers[1] + ("-a" if settings.split_hyphens else "")
     if definition.rewrite:
         texts = [[definition.rewrite(line, settings) for line in text] for text in texts]

@@ -51,7 +51,7 @@ def _join_unspaced(words: list[str]) -> str:
         return character.isalnum() and unicodedata.east_asian_width(character) in _NARROW
 
     pairs = pairwise(["。", *words])
-    return "".join(" " * (is_spaced(a[-1]) and is_spaced(b[0])) + b for a, b in pairs)
+    return "".join(f" {b}" if is_spaced(a[-1]) and is_spaced(b[0]) else b for a, b in pairs)
 
 
 class Words:

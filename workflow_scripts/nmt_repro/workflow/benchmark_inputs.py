@@ -8,7 +8,8 @@ from nmt_repro.config.schema import Recipe, System
 from nmt_repro.jobs.training import Training
 from nmt_repro.planning.plan import Run
 from nmt_repro.storage.states import ModelState
-from nmt_repro.workflow.dag import Dag, produced
+from nmt_repro.workflow.inputs import Inputs, produced
+from nmt_repro.workflow.lookup import Lookup
 
 STUDY = "benchmark_models"
 DECODED = ("transformer", "funmt")
@@ -28,19 +29,19 @@ TIMED_ON_A_GPU = {
 }
 
 
-def benchmark_runs(dag: Dag) -> list[Run]:
-    dag.study_targets(STUDY)  # stops if the user's entries have made it unusable
-    first = {run.system: run for run in reversed(list(dag.plan.runs(STUDY)))}
+def benchmark_runs(find: Lookup) -> list[Run]:
+    Inputs(find).study_targets(STUDY)  # stops if the user's entries have made it unusable
+    first = {run.system: run for run in reversed(list(find.plan.runs(STUDY)))}
     if not first.keys() >= set(DECODED):
         sys.exit(f"Error: studies.{STUDY}: the benchmark needs {' and '.join(DECODED)}.")
-    runs = [dag.check(first[system]) for system in DECODED]
+    runs = [find.check(first[system]) for system in DECODED]
     if ModelState(runs[0].training.fingerprint).pruned:
         sys.exit(f"Error: {runs[0].label} was pruned. Timing its selection needs a `retrain`.")
     return runs
 
 
-def benchmark_inputs(dag: Dag) -> list[str]:
-    runs = benchmark_runs(dag)
+def benchmark_inputs(find: Lookup) -> list[str]:
+    runs = benchmark_runs(find)
     models = [paths.TRAINING.format(**run.hashes) for run in runs]
     return [
         *models,
@@ -49,8 +50,8 @@ def benchmark_inputs(dag: Dag) -> list[str]:
     ]
 
 
-def benchmark_arguments(dag: Dag, gpu: bool) -> dict[str, Any]:
-    runs, config = benchmark_runs(dag), dag.plan.config
+def benchmark_arguments(find: Lookup, gpu: bool) -> dict[str, Any]:
+    runs, config = benchmark_runs(find), find.plan.config
     data = runs[0].data
 
     def training(recipe: Recipe, system: System, precision: str) -> Training:

@@ -14,7 +14,9 @@ from nmt_repro.storage.hashes import digest
 from nmt_repro.storage.paper_records import PaperRecord
 from nmt_repro.storage.records import View
 from nmt_repro.storage.states import ModelState
-from nmt_repro.workflow.dag import Dag, Wildcards, produced
+from nmt_repro.workflow.inputs import produced
+from nmt_repro.workflow.lookup import Lookup, Wildcards
+from nmt_repro.workflow.staleness import Staleness
 from nmt_repro.workflow.unfinished import members_so_far
 
 
@@ -37,10 +39,10 @@ def ratings(wildcards: Wildcards) -> list[str]:
     return list(map(str, [folder, *sorted(folder.iterdir())])) if folder.is_dir() else []
 
 
-class PaperDag:
-    def __init__(self, dag: Dag) -> None:
-        self.dag = dag
-        self.plans = {name: PaperPlan(dag.plan, name) for name in PAPERS}
+class PaperInputs:
+    def __init__(self, find: Lookup, staleness: Staleness) -> None:
+        self.find, self.staleness = find, staleness
+        self.plans = {name: PaperPlan(find.plan, name) for name in PAPERS}
 
     def record(self, wildcards: Wildcards) -> PaperRecord:
         with stopping_on_user_error():
@@ -52,7 +54,7 @@ class PaperDag:
         if wildcards.record not in sources:
             sys.exit(f"Error: {unknown('record', wildcards.record, sources)}")
         for run in sources[wildcards.record].runs:
-            self.dag.check(run)
+            self.find.check(run)
         return sources[wildcards.record]
 
     # Inputs
@@ -70,7 +72,7 @@ class PaperDag:
         plan = self.plans[wildcards.paper]
         with stopping_on_user_error():
             missing = (plan.missing.get(material.study) for material in materials)
-            self.dag.report(f"Left out, since {text}" for text in missing if text)
+            self.find.report(f"Left out, since {text}" for text in missing if text)
             return [
                 paths.PAPER_RECORD.format(**wildcards),
                 *plan.paths_of(materials),
@@ -79,7 +81,9 @@ class PaperDag:
 
     def if_changed(self, wildcards: Wildcards) -> list[str]:
         with stopping_on_user_error():
-            return self.dag.if_changed(paths.PAPER_SOURCE, wildcards, self.source(wildcards).key)
+            return self.staleness.if_changed(
+                paths.PAPER_SOURCE, wildcards, self.source(wildcards).key
+            )
 
     def members(self, wildcards: Wildcards) -> dict[str, list[str]]:
         source = self.source(wildcards)
@@ -156,14 +160,14 @@ class PaperDag:
             return False
         try:
             if stored.exists() and PaperRecord.load(stored).keys != plan.record.keys:
-                self.dag.report([f"The results of {paper} are of another config, and stay so."])
+                self.find.report([f"The results of {paper} are of another config, and stay so."])
                 return False
             return bool(self.outdated(paper))
         except UserError:
             return False  # `figures` works without the corpora
 
     def _runs_of(self, study: str) -> Iterable[Run]:
-        return self.dag.plan.runs(study) if study in self.dag.plan.config.studies else ()
+        return self.find.plan.runs(study) if study in self.find.plan.config.studies else ()
 
 
 def _is_redone(source: Source) -> bool:

@@ -1,14 +1,14 @@
 """What is checked, and what the user is told, before any job starts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from nmt_repro import paths
 from nmt_repro.config.corpora import MAX_SET_LINES
-from nmt_repro.errors import UserError
+from nmt_repro.errors import UserError, stopping_on_user_error
 from nmt_repro.inspection.methods import check_module
-from nmt_repro.inspection.text_summary import scan
+from nmt_repro.inspection.text_summary import summarize
 from nmt_repro.jobs.machine import Placement
 from nmt_repro.planning.plan import Data, External, Run
 from nmt_repro.planning.texts import Split
@@ -18,11 +18,28 @@ from nmt_repro.text.reading.bitext import Bitext, describe_empty_references
 from nmt_repro.text.reading.lines import describe_decomposed, read_lines, unequal_lines
 
 
+class Reporter:
+    """Runs a check. It stops the workflow on a fault, and shows each warning once."""
+
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self._warn = warn
+        self._warned: set[str] = set()
+
+    def __call__(self, warnings: Iterable[str]) -> None:
+        with stopping_on_user_error():
+            for warning in warnings:
+                if warning not in self._warned:
+                    self._warned.add(warning)
+                    self._warn(warning)
+
+
 def check_data(data: Data) -> Iterator[str]:
-    """Each check raises a UserError for what must be mended, and yields warnings."""
+    """Each check raises a UserError for what must be fixed, and yields warnings."""
     if text := data.corpus.given_train.own_text:
         yield from _check_sides(text)
-        if (found := scan(text)).decomposed > found.rows / 100:  # most corpora have a stray few
+        if (
+            found := summarize(text)
+        ).decomposed > found.rows / 100:  # most corpora have a stray few
             for file in (file for part in text.parts for file in part.files):
                 yield from describe_decomposed(file, read_lines(file))
     for split in data.corpus.given_sets.values():
@@ -30,9 +47,9 @@ def check_data(data: Data) -> Iterator[str]:
 
 
 def check_run(run: Run) -> Iterator[str]:
-    for each in (run, *run.drafters):
-        if each.training.method.module:
-            check_module(each.system, each.training.method)
+    for needed in (run, *run.drafters):
+        if needed.training.method.module:
+            check_module(needed.system, needed.training.method)
     yield from check_data(run.data)
     record = Path(paths.RUN_RECORD.format(**run.names))
     if record.exists() and (stored := RunRecord.load(record)).key != run.key:
@@ -60,8 +77,8 @@ def check_external(external: External) -> Iterator[str]:
         split = external.data.corpus.sets[name]
         yield from _check_set(split)
         # Files that are still to be fetched are checked when they are read.
-        texts = [each.text for each in (split, translation) if not each.produced]
-        counts = [(text, scan(text).rows) for text in texts]
+        texts = [side.text for side in (split, translation) if not side.produced]
+        counts = [(text, summarize(text).rows) for text in texts]
         if len({count for _, count in counts}) > 1:
             raise UserError(unequal_lines(counts))
 
@@ -75,13 +92,13 @@ def check_mirrors(mirrors: list[Path]) -> None:
 def _check_set(split: Split) -> Iterator[str]:
     if text := split.own_text:
         yield from _check_sides(text)
-        found = scan(text)
+        found = summarize(text)
         if found.has_empty_target or found.rows > MAX_SET_LINES:
             yield from describe_empty_references(text.segments())
 
 
 def _check_sides(text: Bitext) -> Iterator[str]:
-    source, *targets = (found := scan(text)).digests
+    source, *targets = (found := summarize(text)).digests
     yield from found.slips
     if source in targets:
         yield f"{text}: the source and the target are the same text."

@@ -13,8 +13,9 @@ from nmt_repro.planning.costs import TOKENS_PER_SENTENCE, Cost, corpus_tokens
 from nmt_repro.planning.plan import Run
 from nmt_repro.planning.texts import Corpus
 from nmt_repro.workflow import slurm
-from nmt_repro.workflow.dag import Dag, Wildcards, produced
-from nmt_repro.workflow.paper_inputs import PaperDag
+from nmt_repro.workflow.inputs import produced
+from nmt_repro.workflow.lookup import Lookup, Wildcards
+from nmt_repro.workflow.paper_inputs import PaperInputs
 
 SPARE_MINUTES = 15
 LONGEST_MINUTES = 24 * 60  # where the profile sets no limit
@@ -65,7 +66,7 @@ def _engine(placement: Placement) -> str:
 def _environment(name: Callable[[Wildcards], str]) -> str | Callable[[Wildcards], str]:
     """For a rule's `conda:`."""
     # `--containerize` takes no function, and leaves out the script that installs CUDA's torch.
-    if any(each.startswith("--containerize") for each in sys.argv):
+    if any(argument.startswith("--containerize") for argument in sys.argv):
         return str(paths.PROJECT / "envs" / "fairseq.yaml")
     return lambda wildcards: str(paths.PROJECT / "envs" / f"{name(wildcards)}.yaml")
 
@@ -105,41 +106,43 @@ def allocate(machine: Machine, need: Need, attempt: int) -> dict[str, Any]:
 class Requests:
     """One Request for each kind of job that may go to a cluster."""
 
-    def __init__(self, dag: Dag, papers: PaperDag, machine: Machine) -> None:
-        self.dag, self.machine = dag, machine
+    def __init__(self, find: Lookup, papers: PaperInputs, machine: Machine) -> None:
+        self.find, self.machine = find, machine
         self.training = Request(machine, self._training)
-        self.selection = Request(machine, lambda w: self._decoding(dag.model(w), passes=12))
-        self.decoding = Request(machine, lambda w: self._decoding(dag.model(w), passes=4))
-        self.drafting = Request(machine, lambda w: self._drafting(dag.model(w)))
+        self.selection = Request(machine, lambda w: self._decoding(find.model(w), passes=12))
+        self.decoding = Request(machine, lambda w: self._decoding(find.model(w), passes=4))
+        self.drafting = Request(machine, lambda w: self._drafting(find.model(w)))
         self.probe = Request(machine, lambda w: self._probe(papers.source(w).runs))
         self.benchmark = Request(machine, self._benchmark)
-        self.preparation = Request(machine, lambda w: self._pass_over(dag.prepared(w).corpus))
-        self.carving = Request(machine, lambda w: self._pass_over(dag.carved(w)))
-        self.check = Request(machine, lambda w: self._pass_over(dag.dataset(w).corpus, False))
+        self.preparation = Request(machine, lambda w: self._pass_over(find.prepared(w).corpus))
+        self.subsetting = Request(machine, lambda w: self._pass_over(find.subset(w)))
+        self.check = Request(machine, lambda w: self._pass_over(find.dataset(w).corpus, False))
         self.named_environment = _environment(lambda w: w.environment)
 
     def to_fetch(self) -> list[str]:
         """All that the chosen studies need a network for: their downloads and environments."""
-        plan, files, environments = self.dag.plan, [], {"analysis"}
+        plan, files, environments = self.find.plan, [], {"analysis"}
         with stopping_on_user_error():
             for study in plan.chosen_studies():
                 files += produced(*plan.given_splits(study))
-                placements = (self.machine.place(run.wants_gpu) for run in plan.trainings(study))
+                placements = (
+                    self.machine.placement(run.wants_gpu) for run in plan.trainings(study)
+                )
                 environments.update(map(_engine, placements))
         return [*files, *(paths.ENVIRONMENT_BUILT.format(environment=e) for e in environments)]
 
     def _training(self, wildcards: Wildcards) -> Need:
-        run = self.dag.model(wildcards)
+        run = self.find.model(wildcards)
         recipe, cost = run.training.recipe, Cost(run)
-        placement = self.machine.place(run.wants_gpu, recipe.batches_per_update)
-        self.dag.check_placement(run, placement)
+        placement = self.machine.placement(run.wants_gpu, recipe.batches_per_update)
+        self.find.check_placement(run, placement)
         memory = cost.memory_mb(placement, recipe.batch_tokens)
         return Need(placement, cost.training_minutes(placement), memory)
 
     def _benchmark(self, _: Wildcards) -> Need:
         """All cores of a small machine, as a user would give them to stock fairseq."""
         threads = 4 if self.machine.is_cluster() else min(self.machine.cores, 8)
-        return Need(self.machine.place(True), minutes=30, memory_mb=16_000, threads=threads)
+        return Need(self.machine.placement(True), minutes=30, memory_mb=16_000, threads=threads)
 
     def _probe(self, runs: list[Run]) -> Need:
         """At most a few updates and a short decoding, three times over, with each model."""
@@ -149,7 +152,7 @@ class Requests:
         return Need(placement, sum(need.minutes + 1 for need in needs), memory)
 
     def _decoding(self, run: Run, passes: int) -> Need:
-        cost, placement = Cost(run), self.machine.place(run.wants_gpu)
+        cost, placement = Cost(run), self.machine.placement(run.wants_gpu)
         memory = cost.memory_mb(placement, 2048)
         return Need(placement, cost.decoding_minutes(placement.gpu, passes), memory)
 

@@ -87,7 +87,7 @@ def states(ids: Collection[str], *options: str) -> dict[str, str] | None:
     if (queued := queue(f"--user={os.getuid()}", *options)) is None:
         return None
     found = {job.id: job.state for job in queued if job.id in ids}
-    if forgotten := [each for each in ids if each not in found]:
+    if forgotten := [slurm_id for slurm_id in ids if slurm_id not in found]:
         command = ["sacct", "--noheader", "--parsable2", "--allocations", "--format=JobID,State"]
         for line in _ask(*command, f"--jobs={','.join(forgotten)}", *options) or ():
             job, _, state = line.partition("|")
@@ -118,7 +118,7 @@ def _minutes(time: str) -> int | None:
     match = re.fullmatch(r"(?:(?:(\d+)-)?(\d+):)?(\d+):\d+", time)
     if not match:
         return None
-    days, hours, minutes = (int(each or 0) for each in match.groups())
+    days, hours, minutes = (int(part or 0) for part in match.groups())
     return (days * 24 + hours) * 60 + minutes
 
 

@@ -136,7 +136,7 @@ class Executor(plugin.Executor):
         """
         account = next(self.get_account_arg(job))
         queued = slurm.queue(*shlex.split(account)), slurm.queue()
-        others = [j for each in queued for j in each or () if j.id != self._driver_job]
+        others = [j for answer in queued for j in answer or () if j.id != self._driver_job]
         words = self._refusal(job)
         if slurm.SUBMIT_LIMIT.search(words) and not all(j.has_ended for j in others):
             return ""
@@ -180,7 +180,7 @@ class Executor(plugin.Executor):
         job that Slurm has forgotten. It also loses all jobs when one query fails.
         """
         clusters = ["--clusters=all"] if self._submitted_job_clusters else []
-        ids = [each.external_jobid for each in active_jobs]
+        ids = [info.external_jobid for info in active_jobs]
         states, is_quiet = slurm.states(ids, *clusters) if ids else {}, bool(ids)
         for info in active_jobs:
             # Snakemake looks for the outputs of a job that counts as completed.
@@ -237,7 +237,7 @@ def _name(job: Any) -> str:
     dataset, *run = (params.get("run") or params.get("dataset") or get_job_wildcards(job)).split(
         "/"
     )
-    return f"{'/'.join([dataset, *run[1:]])}:{job.name.partition('_')[0]}"
+    return f"{'/'.join([dataset, *run[1:]])}:{job.name.strip('_').partition('_')[0]}"
 
 
 def _comment(job: Any) -> str:

@@ -52,7 +52,7 @@ class FunmtModel(ParallelAttentionModel):
         super().__init__(args, encoder, decoder)
         cfg = self.cfg
         if not 1 <= cfg.agreement_layer < cfg.decoder.layers:
-            raise ValueError("--agreement-layer must be between 1 and --decoder-layers less one")
+            raise ValueError("--agreement-layer must be between 1 and --decoder-layers minus one")
         if cfg.dropnet_rate is not None:
             self.dropnet = DropNet(decoder.layers, cfg.agreement_layer, cfg.dropnet_rate)
 

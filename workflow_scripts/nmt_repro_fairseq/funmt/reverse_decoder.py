@@ -48,12 +48,12 @@ class ReverseDecoder(TransformerDecoderBase):
             self.embed_positions = MirroredPositions(self.embed_positions, self.padding_idx)
 
     def forward(
-        self, target: Tensor, places: Tensor, encoder_out: dict[str, Any]
+        self, target: Tensor, positions: Tensor, encoder_out: dict[str, Any]
     ) -> tuple[Tensor, Tensor]:
         """The last layer's output at `places` of the target, before and after any final norm."""
         real = target.ne(self.padding_idx)
         inputs = inputs_for(mirror(target, real), BOS)
         features, extra = self.extract_features(inputs, encoder_out)
         numbers = torch.arange(real.numel(), device=real.device).view_as(real)
-        mirrored = at(mirror(numbers, real), places)
+        mirrored = at(mirror(numbers, real), positions)
         return at(extra["inner_states"][-1].transpose(0, 1), mirrored), at(features, mirrored)

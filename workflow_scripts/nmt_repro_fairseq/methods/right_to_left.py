@@ -17,4 +17,4 @@ class Model(Method):
         return super().objective(backwards(target), memories, drafts)
 
     def translate(self, memories: list[Memory], search: BeamSearch) -> list[Found]:
-        return [each.reversed() for each in super().translate(memories, search)]
+        return [found.reversed() for found in super().translate(memories, search)]

@@ -58,7 +58,7 @@ class Model(Method):
         self, target: Tensor, memories: list[Memory], drafts: list[Tensor]
     ) -> Iterator[Predictions | Tensor]:
         """`drafts` are a left-to-right model's, and a right-to-left one's."""
-        length = max(each.size(1) for each in (target, *drafts))
+        length = max(tokens.size(1) for tokens in (target, *drafts))
         target, *drafts = (pad(t, (0, length - t.size(1)), value=PAD) for t in (target, *drafts))
         # The stream that has the reference is drawn for each sentence. Validation takes the first.
         is_first = torch.ones(len(target), 1, dtype=torch.bool, device=target.device)
@@ -74,4 +74,7 @@ class Model(Method):
 
     def translate(self, memories: list[Memory], search: BeamSearch) -> list[Found]:
         found = search.run(self.decoder, self.features, memories, STARTS, FILLER)
-        return [each if each.start == STARTS[0] else each.reversed() for each in found]
+        return [
+            hypothesis if hypothesis.start == STARTS[0] else hypothesis.reversed()
+            for hypothesis in found
+        ]

@@ -10,12 +10,14 @@ from fairseq.optim.adam import Adam, FairseqAdam, FairseqAdamConfig
 from torch import Tensor
 
 
-class _Fused(Adam):
+class _FusedAdamW(Adam):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:
         for group in self.param_groups:
             by_step = defaultdict(list)
-            for weights in (each for each in group["params"] if each.grad is not None):
+            for weights in (
+                parameter for parameter in group["params"] if parameter.grad is not None
+            ):
                 state = self.state[weights]
                 if not state:
                     zeros = torch.zeros_like(weights)
@@ -29,9 +31,9 @@ class _Fused(Adam):
         beta1, beta2 = group["betas"]
         torch._fused_adamw_(
             members,
-            [each.grad for each in members],  # type: ignore[misc]
-            [self.state[each]["exp_avg"] for each in members],
-            [self.state[each]["exp_avg_sq"] for each in members],
+            [parameter.grad for parameter in members],  # type: ignore[misc]
+            [self.state[parameter]["exp_avg"] for parameter in members],
+            [self.state[parameter]["exp_avg_sq"] for parameter in members],
             [],
             [torch.full((), float(step), device=members[0].device)] * len(members),
             lr=group["lr"],
@@ -48,11 +50,11 @@ class _Fused(Adam):
 class FusedAdam(FairseqAdam):
     def __init__(self, cfg: FairseqAdamConfig, params: list[Tensor]) -> None:
         super().__init__(cfg, params)
-        self._optimizer = _Fused(params, **self.optimizer_config)
+        self._optimizer = _FusedAdamW(params, **self.optimizer_config)
 
     @property
     def _gradients(self) -> list[Tensor]:
-        return [each.grad for each in self.params if each.grad is not None]
+        return [parameter.grad for parameter in self.params if parameter.grad is not None]
 
     def multiply_grads(self, c: float | Tensor) -> None:
         torch._foreach_mul_(self._gradients, c)

@@ -36,7 +36,7 @@ class Memory:
 
 
 def selected(tensors: dict[Any, list[Tensor]], rows: Tensor) -> dict[Any, list[Tensor]]:
-    return {key: [t.index_select(0, rows) for t in each] for key, each in tensors.items()}
+    return {key: [t.index_select(0, rows) for t in tensor] for key, tensor in tensors.items()}
 
 
 def encode(encoder: Any, sources: Tensor) -> Memory:

@@ -20,8 +20,8 @@ class HalfOptimizer(FP16Optimizer):
             return [p.data for p in self.fp32_params], [p.grad for p in self.fp32_params]
         [flat], halves = self.fp32_params.values(), self.fp16_params
         weights, gradients = (
-            list(map(Tensor.view_as, each.split([p.numel() for p in halves]), halves))
-            for each in (flat.data, flat.grad)
+            list(map(Tensor.view_as, tensor.split([p.numel() for p in halves]), halves))
+            for tensor in (flat.data, flat.grad)
         )
         return weights, gradients
 

@@ -23,7 +23,7 @@ MIN_TOKENS = 256  # in a chunk, or adding up the weights' gradient would take ov
 LEAST = torch.finfo(torch.float32).tiny  # caps a token's logged loss at 87, and no gradient
 
 
-class _Fused(torch.autograd.Function):
+class _ChunkedLoss(torch.autograd.Function):
     @staticmethod
     def forward(
         ctx: Any, features: Tensor, weight: Tensor, labels: Tensor, smoothing: float, trains: bool
@@ -59,14 +59,14 @@ class _Fused(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
-        return *(each * outer[0] for each in ctx.saved_tensors), None, None, None
+        return *(tensor * outer[0] for tensor in ctx.saved_tensors), None, None, None
 
 
 def smoothed_loss(
     features: Tensor, weight: Tensor, labels: Tensor, smoothing: float
 ) -> tuple[Tensor, Tensor]:
     """Sums over tokens x width `features`: with label smoothing, and without it or a gradient."""
-    return _Fused.apply(features, weight, labels, smoothing, torch.is_grad_enabled())
+    return _ChunkedLoss.apply(features, weight, labels, smoothing, torch.is_grad_enabled())
 
 
 def real_places(target: Tensor) -> Tensor:
@@ -74,17 +74,17 @@ def real_places(target: Tensor) -> Tensor:
     return target.flatten().ne(PAD).nonzero().squeeze(1)
 
 
-def at(states: Tensor, places: Tensor) -> Tensor:
+def at(states: Tensor, positions: Tensor) -> Tensor:
     """As `states[mask]`, whose gradient is slow to add up."""
-    return states.flatten(0, 1).index_select(0, places)
+    return states.flatten(0, 1).index_select(0, positions)
 
 
 def loss_of_batch(
     model: Any, features: Tensor, labels: Tensor, smoothing: float
 ) -> tuple[Tensor, Tensor]:
     """`smoothed_loss` of padded rows, through the output layer of the model's decoder."""
-    places, weight = real_places(labels), model.decoder.output_projection.weight
-    return smoothed_loss(at(features, places), weight, at(labels, places), smoothing)
+    positions, weight = real_places(labels), model.decoder.output_projection.weight
+    return smoothed_loss(at(features, positions), weight, at(labels, positions), smoothing)
 
 
 def with_log(

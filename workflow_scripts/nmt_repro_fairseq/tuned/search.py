@@ -84,7 +84,7 @@ class BeamSearch:
         limits.clamp_(max=decoder.max_positions() - 1)
         found, cache = [Found([], -math.inf)] * len(limits), dict[Any, list[Tensor]]()
         # Of the sentences still open: their places, and how many hypotheses each has finished.
-        places, finished = torch.arange(len(limits)), torch.zeros_like(limits)
+        unfinished, finished = torch.arange(len(limits)), torch.zeros_like(limits)
         tokens = torch.tensor(starts or [eos], device=device).repeat(len(limits))[:, None]
         scores = torch.zeros(len(tokens), 1, device=device)  # (sentence and stream) x hypothesis
 
@@ -93,7 +93,7 @@ class BeamSearch:
             logits = output_layer(states, decoder.output_projection).float()
             log_probs, rows = torch.log_softmax(logits, dim=-1, out=logits), scores.size(1)
             log_probs[:, [pad, eos] if step == 0 else pad] = -math.inf
-            is_last = limits[places] <= step
+            is_last = limits[unfinished] <= step
             if is_last.any():
                 ending = is_last.repeat_interleave(streams * rows).to(device)
                 log_probs[ending, :eos] = log_probs[ending, eos + 1 :] = -math.inf
@@ -109,17 +109,17 @@ class BeamSearch:
             best, column = ends.max(dim=1)
             if len(ended := best.isfinite().nonzero().squeeze(1)):
                 lines = tokens[origins[..., :beam].flatten(1)[ended, column[ended]]].tolist()
-                winners = zip(places[ended].tolist(), lines, best[ended].tolist(), strict=True)
-                for place, line, score in winners:
-                    if score > found[place].score:
-                        found[place] = Found(line[1:], score, line[0])
+                winners = zip(unfinished[ended].tolist(), lines, best[ended].tolist(), strict=True)
+                for sentence, line, score in winners:
+                    if score > found[sentence].score:
+                        found[sentence] = Found(line[1:], score, line[0])
 
             finished += ends.isfinite().sum(dim=1)
             kept = ((finished < streams * beam) & ~is_last).nonzero().squeeze(1)
             if len(kept) == 0:
                 break
-            if len(kept) < len(places):
-                places, finished, kept = places[kept], finished[kept], kept.to(device)
+            if len(kept) < len(unfinished):
+                unfinished, finished, kept = unfinished[kept], finished[kept], kept.to(device)
                 totals, origins, words = totals[kept], origins[kept], words[kept]
                 memories = [memory.of_sentences(kept) for memory in memories]
             going_on = (words == eos).byte().argsort(dim=-1, stable=True)[..., :beam]

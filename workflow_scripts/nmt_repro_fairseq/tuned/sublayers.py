@@ -21,7 +21,7 @@ GPU_KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 def linear(x: Tensor, *groups: Modules) -> Tensor:
     """Each group has one linear map of each layer. Their outputs stand side by side."""
-    maps = [each for layer in zip(*groups, strict=True) for each in layer]
+    maps = [sublayer for layer in zip(*groups, strict=True) for sublayer in layer]
     if len(maps) == 1:
         return functional.linear(x, maps[0].weight, maps[0].bias)
     weight, bias = torch.cat([m.weight for m in maps]), torch.cat([m.bias for m in maps])
@@ -35,8 +35,8 @@ def linear(x: Tensor, *groups: Modules) -> Tensor:
 def norm(x: Tensor, norms: Modules) -> Tensor:
     if len(norms) == 1:
         return norms[0](x)
-    gain = torch.stack([each.weight for each in norms])[:, None, None]
-    bias = torch.stack([each.bias for each in norms])[:, None, None]
+    gain = torch.stack([norm.weight for norm in norms])[:, None, None]
+    bias = torch.stack([norm.bias for norm in norms])[:, None, None]
     return torch.addcmul(bias, functional.layer_norm(x, x.shape[-1:], eps=norms[0].eps), gain)
 
 
@@ -50,9 +50,9 @@ def residual(x: Tensor, layers: Modules, name: str, sublayer: Callable[[Tensor],
 
 def project(x: Tensor, modules: Modules, names: str) -> list[Tensor]:
     """To those of q, k and v in `names`: (layer and batch) x head x time x the width of a head."""
-    joined = linear(x, *([getattr(each, f"{name}_proj") for each in modules] for name in names))
+    joined = linear(x, *([getattr(module, f"{name}_proj") for module in modules] for name in names))
     heads = joined.flatten(0, -3).unflatten(-1, (len(names), modules[0].num_heads, -1))
-    return [each.transpose(1, 2) for each in heads.unbind(2)]
+    return [head.transpose(1, 2) for head in heads.unbind(2)]
 
 
 def attend(
@@ -68,7 +68,7 @@ def join_heads(heads: Tensor, modules: Modules) -> Tensor:
     joined = heads.transpose(1, 2).flatten(2)
     if len(modules) > 1:
         joined = joined.unflatten(0, (len(modules), -1))
-    return linear(joined, [each.out_proj for each in modules])
+    return linear(joined, [module.out_proj for module in modules])
 
 
 def real_keys(padding: Tensor | None, layers: int = 1) -> Tensor | None:
@@ -77,7 +77,7 @@ def real_keys(padding: Tensor | None, layers: int = 1) -> Tensor | None:
 
 def feed_forward(x: Tensor, *layers: Any) -> Tensor:
     if len(layers) > 1 and x.is_cpu and x[..., 0].numel() * layers[0].fc1.out_features > CPU_HIDDEN:
-        return torch.stack([feed_forward(*each) for each in zip(x, layers, strict=True)])
+        return torch.stack([feed_forward(*pair) for pair in zip(x, layers, strict=True)])
 
     def sublayer(x: Tensor) -> Tensor:
         # The largest tensor of a layer is changed in place, which is cheap only if it is no view.

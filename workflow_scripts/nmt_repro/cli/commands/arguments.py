@@ -12,7 +12,7 @@ from nmt_repro.cli.commands.starter import write_starter
 from nmt_repro.config.schema import MAX_BEAM
 from nmt_repro.errors import UserError, naming_files
 from nmt_repro.jobs.arguments import Toolkit
-from nmt_repro.jobs.machine import visible_cards
+from nmt_repro.jobs.machine import visible_gpus
 
 COMMANDS = ("init", "translate", "export")
 
@@ -64,7 +64,7 @@ def _translate(args: Namespace) -> None:
         file.stat()  # before the wait for an environment
     if file and output and output.is_file() and output.samefile(file):
         raise UserError(f"{args.output} is the input. Name another file for its translation.")
-    if args.gpu and not visible_cards():
+    if args.gpu and not visible_gpus():
         raise UserError("--gpu needs an NVIDIA card, and nvidia-smi shows none here.")
     os.chdir(run.working_folder)
     become_stage(

@@ -16,9 +16,9 @@ _PATIENCE = 15  # seconds. Snakemake needs longer only to build the environment
 
 def become_stage(function: str, needs_gpu: bool, **values: Any) -> None:
     python = _python_of("fairseq-cuda.yaml" if needs_gpu else "fairseq.yaml")
-    with_cards = [python, "-m", "nmt_repro.jobs.gpu_lock", "1"] * needs_gpu
+    with_gpu = [python, "-m", "nmt_repro.jobs.gpu_lock", "1"] if needs_gpu else []
     os.environ["PYTHONWARNINGS"] = "ignore"  # those of fairseq's own imports
-    os.execv(python, [*with_cards, python, "-m", "nmt_repro.jobs.call", function, *flags(**values)])
+    os.execv(python, [*with_gpu, python, "-m", "nmt_repro.jobs.call", function, *flags(**values)])
 
 
 def _python_of(environment: str) -> str:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from nmt_repro import paths
-from nmt_repro.config.schema import Method, Search
+from nmt_repro.config.schema import MethodSettings, Search
 from nmt_repro.errors import UserError, unknown
 from nmt_repro.jobs.arguments import FinishedRun
 from nmt_repro.storage.records import RunRecord, TrainingRecord
@@ -16,8 +16,8 @@ _RUNS = _RECORD.parents[4]
 def find_run(name: str, working: Path, selection: str | None, beam: int | None) -> FinishedRun:
     """`name` is the run's folder, with or without results/runs/."""
     name = name.removesuffix(_RECORD.name)
-    places = [folder / name / _RECORD.name for folder in (working, working / _RUNS, Path())]
-    if not (found := next(filter(Path.is_file, places), None)):
+    candidates = [folder / name / _RECORD.name for folder in (working, working / _RUNS, Path())]
+    if not (found := next(filter(Path.is_file, candidates), None)):
         known = [p.parent.relative_to(working) for p in (working / _RUNS).glob("*/*/*/*/run.json")]
         hint = "" if known else f" {working / _RUNS} has none."
         raise UserError(unknown("finished run", name, map(str, known)) + hint)
@@ -45,7 +45,7 @@ def find_run(name: str, working: Path, selection: str | None, beam: int | None) 
 
 
 def obstacle_to_export(run: RunRecord) -> str | None:
-    method = Method(**run.settings["method"])
+    method = MethodSettings(**run.settings["method"])
     if method.module:
         return f"it decodes with the code of its module {method.module}"
     if method.encoder != "stacked":

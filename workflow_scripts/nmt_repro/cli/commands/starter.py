@@ -16,7 +16,7 @@ def write_starter(folder: Path, name: Path) -> Iterator[str]:
     config = folder / name
     if config.exists():
         raise UserError(f"{config} exists already. Name another file.")
-    options = ["-d", str(folder)] * (folder != Path()) + ["--configfile", str(config)]
+    options = [*([] if folder == Path() else ["-d", str(folder)]), "--configfile", str(config)]
     command = shlex.join([paths.COMMAND, *options])
     text = paths.STARTER.read_text(encoding="utf-8")
     config.parent.mkdir(parents=True, exist_ok=True)

@@ -34,9 +34,9 @@ def format_of(part: Part) -> str:
 
 def _rows(part: Part) -> Iterator[Row]:
     is_empty = True
-    for place, cells in READERS[format_of(part)](part):
+    for location, cells in READERS[format_of(part)](part):
         is_empty = False
-        yield place, cells if part.has_source else ["", *cells]
+        yield location, cells if part.has_source else ["", *cells]
     if is_empty:
         raise UserError(f"{part.files[0]}: the file has no text.")
 
@@ -45,13 +45,13 @@ class Segment(NamedTuple):
     """A line of a validation or test set."""
 
     part: Part
-    place: int | str
+    location: int | str
     source: str  # empty in a set that has none
     references: Sequence[str]
     had_entities: bool
 
     def where(self, file: File) -> str:
-        return f"{file}, {'line ' * isinstance(self.place, int)}{self.place}"
+        return f"{file}, {'line ' if isinstance(self.location, int) else ''}{self.location}"
 
 
 class Bitext(BaseModel):
@@ -82,9 +82,9 @@ class Bitext(BaseModel):
     def segments(self) -> list[Segment]:
         def read() -> Iterator[Segment]:
             for part in self.parts:
-                for place, cells in _rows(part):
+                for location, cells in _rows(part):
                     source, *references = decoded = self._decoded(cells)
-                    yield Segment(part, place, source, references, decoded != list(cells))
+                    yield Segment(part, location, source, references, decoded != list(cells))
 
         segments = list(islice(read(), MAX_SET_LINES + 1))
         if len(segments) > MAX_SET_LINES:

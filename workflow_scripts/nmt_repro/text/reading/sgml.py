@@ -21,10 +21,10 @@ _ATTRIBUTE = re.compile(r"""\b(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
 
 def read_segments(part: Part) -> Iterator[Row]:
     """In the order of the source. The others are matched by name, and never by position."""
-    versions = [(part.source, each) for each in _versions(part.source)] if part.source else []
+    versions = [(part.source, version) for version in _versions(part.source)] if part.source else []
     if len(versions) > 1:
         raise UserError(f"{part.source}: holds several versions of its text, as references do.")
-    versions += [(file, each) for file in part.target or () for each in _versions(file)]
+    versions += [(file, version) for file in part.target or () for version in _versions(file)]
     if (found := len(versions) - part.has_source) != part.reference_count:
         raise UserError(
             f"{', '.join(map(str, part.target or ()))}: expected {part.reference_count} "

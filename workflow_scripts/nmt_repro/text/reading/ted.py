@@ -17,11 +17,11 @@ def read_talks(part: Part) -> Iterator[Row]:
     for lines in zip_longest(*sides, fillvalue=(0, -1, "")):
         numbers, talks, texts = zip(*lines, strict=True)
         if len(set(talks)) > 1:
-            places = [
+            locations = [
                 f"{file}, line {number}" if number else f"the end of {file}"
                 for file, number in zip(part.files, numbers, strict=True)
             ]
-            raise UserError(f"{' and '.join(places)}: a talk has more lines on one side.")
+            raise UserError(f"{' and '.join(locations)}: a talk has more lines on one side.")
         yield numbers[0], texts
 
 

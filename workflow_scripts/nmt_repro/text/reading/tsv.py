@@ -64,18 +64,18 @@ def _check_width(part: Part, number: int, cells: list[str], width: int) -> None:
 
 
 def _index(part: Part, column: int | str, first: list[str], number: int) -> int:
-    place = f"{part.tsv}, line {number}"
+    location = f"{part.tsv}, line {number}"
     if len(first) == 1:
-        raise UserError(f"{place}: no {part.separator!r} parts its cells. Set `separator`.")
+        raise UserError(f"{location}: no {part.separator!r} parts its cells. Set `separator`.")
     if isinstance(column, int):
         if column > len(first):
-            raise UserError(f"{place}: there is no column {column}, but only {len(first)}.")
+            raise UserError(f"{location}: there is no column {column}, but only {len(first)}.")
         return column - 1
     found = [n for n, cell in enumerate(first) if cell.strip().lower() == column.lower()]
     if len(found) > 1:
-        raise UserError(f"{place}: several columns are called '{column}'. Give their numbers.")
+        raise UserError(f"{location}: several columns are called '{column}'. Give their numbers.")
     if not found:
-        raise UserError(f"{place}: {unknown('column', column, first)}")
+        raise UserError(f"{location}: {unknown('column', column, first)}")
     return found[0]
 
 

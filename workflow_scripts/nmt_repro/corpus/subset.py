@@ -11,8 +11,8 @@ from nmt_repro.config.corpora import TEST, VALID, HoldOut, Preparation
 from nmt_repro.corpus.cleaning import limits_fault
 from nmt_repro.corpus.parallel import in_chunks
 from nmt_repro.errors import UserError
-from nmt_repro.jobs.arguments import Carving
-from nmt_repro.storage.records import CarvingRecord
+from nmt_repro.jobs.arguments import Subsetting
+from nmt_repro.storage.records import SubsetRecord
 from nmt_repro.text.reading.bitext import Bitext
 from nmt_repro.text.reading.lines import write_pairs
 from nmt_repro.text.subwords import MAX_POSITIONS
@@ -28,15 +28,15 @@ def plain(line: str) -> str:
     return " ".join(line.split())
 
 
-def carve(
-    carving: Carving, train: Bitext, avoided: list[Bitext], threads: int, output: Path
+def take_subset(
+    subsetting: Subsetting, train: Bitext, avoided: list[Bitext], threads: int, output: Path
 ) -> None:
     """Beside the record `output`: train, and valid and test, which may be empty."""
     folder = output.parent
-    hold_out, places = carving.hold_out, set[int]()
+    hold_out, indices = subsetting.hold_out, set[int]()
     taken: tuple[set[str], set[str]] = set(), set()
-    if carving.cleaning:
-        places, valid = _every(train, hold_out, carving.cleaning, threads)
+    if subsetting.cleaning:
+        indices, valid = _every(train, hold_out, subsetting.cleaning, threads)
         sets = {VALID: valid}
     else:
         sets = _at_random(train, hold_out) if hold_out.sets else {}
@@ -48,10 +48,10 @@ def carve(
         sources |= {plain(source) for pairs in sets.values() for source, _ in pairs}
 
     def remaining(left: Counter[str]) -> Iterator[Pair]:
-        for place, pair in enumerate(train.rows()):
+        for index, pair in enumerate(train.rows()):
             source, target = map(plain, pair)
             left["read"] += 1
-            if place not in places and source not in taken[0] and target not in taken[1]:
+            if index not in indices and source not in taken[0] and target not in taken[1]:
                 left["not_held_out"] += 1
                 if source not in sources:
                     left["not_in_sets"] += 1
@@ -59,16 +59,23 @@ def carve(
 
     left = Counter[str]()
     pairs = remaining(left)
-    if carving.sample:
-        pairs = _sample(pairs, carving.sample, sum(1 for _ in remaining(Counter())), hold_out.seed)
+    if subsetting.sample:
+        pairs = _sample(
+            pairs, subsetting.sample, sum(1 for _ in remaining(Counter())), hold_out.seed
+        )
     folder.mkdir(parents=True, exist_ok=True)
     left["sampled"] = write_pairs(pairs, folder / "train")
     if not left["sampled"]:
         raise UserError(f"No pair of {train} is left for training, once the sets are taken out.")
     for name in (VALID, TEST):
         write_pairs(sets.get(name, []), folder / name)
-    steps = {"read": True, "not_held_out": sets, "not_in_sets": avoided, "sampled": carving.sample}
-    CarvingRecord(pairs={s: left[s] for s, is_used in steps.items() if is_used}).save(output)
+    steps = {
+        "read": True,
+        "not_held_out": sets,
+        "not_in_sets": avoided,
+        "sampled": subsetting.sample,
+    }
+    SubsetRecord(pairs={s: left[s] for s, is_used in steps.items() if is_used}).save(output)
 
 
 def _at_random(train: Bitext, hold_out: HoldOut) -> dict[str, list[Pair]]:
@@ -102,19 +109,22 @@ def _at_random(train: Bitext, hold_out: HoldOut) -> dict[str, list[Pair]]:
 def _every(
     train: Bitext, hold_out: HoldOut, settings: Preparation, threads: int
 ) -> tuple[set[int], list[Pair]]:
-    """The places of each n-th pair, counted from 1, and those of them that are clean."""
+    """The indices of each n-th pair, counted from 1, and those of them that are clean."""
     assert hold_out.every
     words = Words.of_both_sides(settings)
 
     def judge(rows: list[tuple[int, Pair]]) -> list[tuple[int, Pair, bool]]:
         judged = []
-        for place, pair in rows:
-            sides = [each.split_training(line) for each, line in zip(words, pair, strict=True)]
+        for index, pair in rows:
+            sides = [
+                side_words.split_training(line)
+                for side_words, line in zip(words, pair, strict=True)
+            ]
             # Subwords are not known yet, but there are no more of them than characters.
             fits = sum(map(len, sides[0])) < MAX_POSITIONS
             is_clean = not limits_fault(sides, settings)
             if is_clean or not hold_out.after_cleaning:
-                judged.append((place, pair, is_clean and fits))
+                judged.append((index, pair, is_clean and fits))
         return judged
 
     before, after = (1, hold_out.every) if hold_out.after_cleaning else (hold_out.every, 1)
@@ -123,7 +133,7 @@ def _every(
     chosen = [row for number, row in enumerate(judged, 1) if number % after == 0]
     if not (valid := [pair for _, pair, is_usable in chosen if is_usable]):
         raise UserError(f"There are too few pairs in {train} to hold every {hold_out.every}th out.")
-    return {place for place, _, _ in chosen}, valid
+    return {index for index, _, _ in chosen}, valid
 
 
 def _sample(pairs: Iterable[Pair], wanted: int, total: int, seed: int) -> Iterator[Pair]:
