@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from nmt_repro.config import papers as catalogue
 from nmt_repro.config.corpora import VALID
 from nmt_repro.config.papers import BOTH, FUNMT_WMT, NIST_BASE, NIST_BIG
 from nmt_repro.labels import METRICS, MISSING, SELECTIONS, number
-from nmt_repro.papers import catalogue, tables
+from nmt_repro.papers import tables
 from nmt_repro.papers.cells import BESIDE, LEGEND, MARKS, CellKey, Cells, published_numbers
 from nmt_repro.papers.effects import speed_changes
 from nmt_repro.papers.ratings import FAULTS, Ratings

@@ -1,8 +1,9 @@
 """The tables of the Parallel Attention paper."""
 
+from nmt_repro.config import papers as catalogue
 from nmt_repro.config.papers import PARALLEL_IWSLT, PARALLEL_WMT14, PARALLEL_WMT16
 from nmt_repro.labels import METRICS, MISSING, number
-from nmt_repro.papers import catalogue, tables
+from nmt_repro.papers import tables
 from nmt_repro.papers.cells import BESIDE, LEGEND, CellKey, Cells, PaperNumber, published_numbers
 from nmt_repro.papers.effects import speed_changes
 from nmt_repro.papers.stored import Measured, Stored

@@ -70,12 +70,14 @@ class Executor(plugin.Executor):
         self._waiting: deque[Any] = deque()
         self._out_of_memory: Counter[Any] = Counter()
         self._told: set[str] = set()
+        self._first_interval = workflow.executor_settings.init_seconds_before_status_checks
         super().__init__(workflow, logger)
         plugin.get_submit_command = self._sbatch
         plugin.set_gres_string = lambda _: ""
         jobs = [job for job in workflow.dag.needrun_jobs() if not job.is_local]
         self._left_running = {j.comment: j.id for j in slurm.queue() or () if not j.has_ended}
         self._check_each_kind(jobs)
+        self.next_seconds_between_status_checks = self._first_interval
 
     # What is submitted
 
@@ -179,6 +181,8 @@ class Executor(plugin.Executor):
         """The plugin's own waits for ever on `CANCELLED by UID`, PREEMPTED or NODE_FAIL, and on a
         job that Slurm has forgotten. It also loses all jobs when one query fails.
         """
+        if not active_jobs and not self._waiting:  # the first call may come before the set-up ends
+            return
         clusters = ["--clusters=all"] if self._submitted_job_clusters else []
         ids = [info.external_jobid for info in active_jobs]
         states, is_quiet = slurm.states(ids, *clusters) if ids else {}, bool(ids)
@@ -196,7 +200,7 @@ class Executor(plugin.Executor):
             if len(self._waiting) > left:
                 self._waiting.rotate()  # it keeps its place
                 break
-        first = self.workflow.executor_settings.init_seconds_before_status_checks
+        first = self._first_interval
         longer = min(self.next_seconds_between_status_checks + 1, MAX_SECONDS_BETWEEN_CHECKS)
         self.next_seconds_between_status_checks = max(longer, first) if is_quiet else first
 
