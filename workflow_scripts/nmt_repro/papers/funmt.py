@@ -69,7 +69,7 @@ def table3(stored: Stored) -> Table:
         "The paper quotes the rival methods from other work, with other baselines, so our reruns "
         "have rows of their own. "
         "Speeds are changes from the Transformer's, in target tokens and in sentences a second, "
-        f"timed in turns{''.join(f' on {device}' for device in sorted(devices))}. Decoding includes "
+        f"timed in turns{''.join(f' on {name}' for name in sorted(devices))}. Decoding includes "
         "any draft pass. Training leaves out the earlier trainings that the bidirectional methods "
         f"need.{outcome.outline.noted} {LEGEND} {MARKS}"
     )
