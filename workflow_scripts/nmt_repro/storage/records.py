@@ -73,6 +73,7 @@ class EvaluationSetStats(BaseModel):
     sources_in_train: int
     pairs_in_train: int
     talks_in_train: int | None = None  # for TED data
+    unknown: dict[str, float] = {}  # shares of the tokens of the source and of the target
 
 
 class PublishedCount(BaseModel):
@@ -100,6 +101,7 @@ class DataStats(View):
     joint_vocabulary: bool = True
     sets: dict[str, EvaluationSetStats]
     published: list[PublishedCount] = []
+    warnings: list[str] = []  # each follows the dataset's name and a colon
 
     def differences(self, dataset: str) -> list[str]:
         """A sentence on the counts that are not the published ones, if there are any."""
