@@ -43,6 +43,7 @@ def study_notes(study: StudyRecord) -> list[str]:
             )
     for dataset_name, stats in study.data.items():
         notes += stats.differences(dataset_name)
+        notes += [f"{dataset_name}: {warning}" for warning in stats.warnings]
         for name, counts in stats.sets.items():
             if counts.talks_in_train:
                 notes.append(
