@@ -76,7 +76,7 @@ def test_filters_drop_whole_pairs_and_are_counted():
     ]
     stats = prepared.stats
     assert stats.pairs == dict(read=6, not_empty=5, within_length=4, within_ratio=3, kept=2)
-    assert dict(stats.sets["news"]) == dict(
+    assert stats.sets["news"].model_dump(exclude={"unknown"}) == dict(
         sentences=4, references=1, sources_in_train=2, pairs_in_train=1, talks_in_train=None
     )
     assert stats.differences("d") == [

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
+from nmt_repro.config.languages import DOTLESS_I, is_unspaced, standard_code
 from nmt_repro.config.values import Language, Listed, Name, Seed, Settings, Several, fault
 
 VALID, TEST, POOLED = "valid", "test", "pooled"
 MAX_SET_LINES = 200_000  # validation and test sets are held in memory
-# Scripts without spaces, for which there is no segmenter here.
+# `tokenizer: auto` leaves these as they are. Stored models rely on the list, so it never changes.
 UNSEGMENTED_LANGUAGES = ("th", "km", "lo", "my", "bo")
 GENERATED_LANGUAGES = ("de", "en", "zh", "ja")
 
@@ -155,6 +156,12 @@ class Tokenization(Settings):
     split_hyphens: bool = False
     normalize_punctuation: bool = False  # of the training text
     straighten_apostrophes: bool = False  # of all other text
+    dotless_i: bool = False  # `lowercase` follows the languages that have such a letter
+
+    @property
+    def dotless(self) -> list[bool]:
+        """For the source and for the target."""
+        return [self.dotless_i and standard_code(code) in DOTLESS_I for code in self.languages]
 
     @property
     def tokenizers(self) -> list[str]:
@@ -168,19 +175,31 @@ class Tokenization(Settings):
     @property
     def length_unit(self) -> str:
         """Of a source."""
-        return "characters" if self.languages[0] in UNSEGMENTED_LANGUAGES else "words"
+        language = self.languages[0]
+        is_segmented = language in ("zh", "ja") or self.tokenizers[0] in ("jieba", "mecab")
+        return "characters" if is_unspaced(language) and not is_segmented else "words"
 
 
 class Preparation(Tokenization):
     """How raw text becomes the tokens of a model."""
 
-    segmentation: Literal["bpe", "separate_bpe", "word"] = "bpe"
+    segmentation: Literal["bpe", "separate_bpe", "word", "sentencepiece"] = "bpe"
     bpe_merges: PositiveInt = 8000
     vocabulary: Literal["joint", "separate"] = "joint"
     min_count: PositiveInt = 1
     max_length: Annotated[int, Field(gt=0, le=1000)] = 250
     max_ratio: Annotated[float, Field(ge=1)] | None = None
     clean: Literal["both", "words", "subwords"] = "both"
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether a model reads and writes text that no tokeniser has touched."""
+        return self.segmentation == "sentencepiece"
+
+    @property
+    def limits_subwords(self) -> bool:
+        """Whether max_length and max_ratio count subwords alone."""
+        return self.clean == "subwords" or (self.is_raw and self.clean == "both")
 
 
 class Published(Settings):
@@ -192,6 +211,8 @@ class Published(Settings):
 
 
 class Dataset(Preparation):
+    dotless_i: bool = Field(True, validate_default=True)
+    literal_codes: bool = False  # three-letter codes reach the tokenisers as they are written
     description: str = ""
     obtain: str = ""
     substitute_for: str = ""
@@ -205,6 +226,20 @@ class Dataset(Preparation):
     remove_overlap: bool = False
     metrics: Several[MetricName] = ["bleu", "chrf"]
     published: Published = Published()
+
+    @model_validator(mode="after")
+    def _standardize_codes(self) -> "Dataset":
+        """Here alone: a stored model keeps the codes that it was trained with."""
+        if not self.literal_codes:
+            vars(self)["languages"] = tuple(map(standard_code, self.languages))
+        return self
+
+    @field_validator("dotless_i")
+    @classmethod
+    def _only_where_it_counts(cls, wanted: bool, info: ValidationInfo) -> bool:
+        """It is part of a fingerprint, so it is off wherever it would change nothing."""
+        codes = map(standard_code, info.data.get("languages", ()))
+        return wanted and info.data.get("lowercase", False) and any(c in DOTLESS_I for c in codes)
 
     @model_validator(mode="after")
     def _check(self) -> "Dataset":
@@ -232,6 +267,9 @@ class Dataset(Preparation):
         for key in ("hold_out", "sample", "remove_overlap"):
             if key in changed and not self.train:
                 raise fault("has no effect without `train`.", key)
+        for key in ("normalize_punctuation", "straighten_apostrophes", "min_count"):
+            if key in changed and self.is_raw:
+                raise fault("changes the text, which `segmentation: sentencepiece` keeps.", key)
         for name in self.given_sets.keys() & self.held_out:
             raise fault(f"the dataset has a set called {name} already.", "hold_out", "sets")
         if self.hold_out.every and self.held_out != [VALID]:

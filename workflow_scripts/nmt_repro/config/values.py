@@ -16,7 +16,7 @@ T = TypeVar("T")
 S = TypeVar("S", bound="Settings")
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.\-]{0,99}"
-# SacreBLEU knows these by their ISO 639-1 codes alone, and would not segment them.
+# Stored settings are read through this table, so it never grows. languages.py knows all codes.
 _TWO_LETTERS = dict(zho="zh", chi="zh", cmn="zh", cn="zh", jpn="ja", jp="ja", kor="ko")
 
 

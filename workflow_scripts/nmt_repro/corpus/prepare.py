@@ -3,19 +3,20 @@
 The text is streamed on all cores. Memory goes to the counts of its words alone.
 """
 
-import io
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
-from subword_nmt.learn_bpe import learn_bpe
-
 from nmt_repro.config.corpora import Preparation
-from nmt_repro.corpus.cleaning import FILTERS, Pair, subwords_pass, words_fault
+from nmt_repro.corpus.cleaning import FILTERS, Pair, has_nul, subwords_pass, words_fault
 from nmt_repro.corpus.dictionaries import write_dictionaries
+from nmt_repro.corpus.learning import learn_codes, learn_sentencepiece
+from nmt_repro.corpus.losses import describe_ratio
 from nmt_repro.corpus.parallel import in_chunks
 from nmt_repro.errors import UserError
 from nmt_repro.paths import PREPARATION_RECORD, SIDES
@@ -25,6 +26,9 @@ from nmt_repro.text.reading.bitext import Bitext
 from nmt_repro.text.reading.lines import write_pairs
 from nmt_repro.text.subwords import Subwords, codes_files
 from nmt_repro.text.words import Words
+
+# SentencePiece learns from at most this many, evenly spread: without spaces, each line is a word.
+SAMPLED_PAIRS = 500_000
 
 
 class Tally(NamedTuple):
@@ -39,6 +43,14 @@ class Tally(NamedTuple):
         self.pairs.update(other.pairs)
         for mine, theirs in zip(self.tokens, other.tokens, strict=True):
             mine.update(theirs)
+
+    def left(self) -> dict[str, int]:
+        """The pairs as read, and after each filter."""
+        left = {"read": self.pairs.total()}
+        for name in FILTERS:
+            if name != "without_nul" or self.pairs[name]:
+                left[name] = min(left.values()) - self.pairs[name]
+        return left
 
 
 class Chunk(NamedTuple):
@@ -62,15 +74,21 @@ def prepare(
         tokenized = _tokenize(train, words, preparation, threads, cleaned)
         _require_pairs(tokenized, train, preparation)
         for file in dict.fromkeys(codes):
-            sides = (tokenized.tokens[side] for side in (0, 1) if codes[side] == file)
-            _learn_codes(sum(sides, Counter()), preparation.bpe_merges, train, file)
+            sides = [side for side in (0, 1) if codes[side] == file]
+            if preparation.is_raw:
+                step = math.ceil(tokenized.pairs[None] / SAMPLED_PAIRS)
+                sample = (row[s] for row in islice(_reread(cleaned), 0, None, step) for s in sides)
+                learn_sentencepiece(sample, preparation.bpe_merges, train, file)
+            else:
+                counts = sum((tokenized.tokens[side] for side in sides), Counter())
+                learn_codes(counts, preparation.bpe_merges, train, file)
+                counts.clear()
         for counts in tokenized.tokens:
             counts.clear()  # before the workers inherit them
 
-        segment = partial(_segment, Subwords.of_both_sides(preparation, folder), preparation)
-        cleaned.seek(0)
-        rows = (line.split("\t") for line in cleaned)
-        segmented = _write(in_chunks(segment, rows, threads), folder / "train")
+        subwords = Subwords.of_both_sides(preparation, folder)
+        segment = partial(_segment, subwords, preparation)
+        segmented = _write(in_chunks(segment, _reread(cleaned), threads), folder / "train")
     _require_pairs(segmented, train, preparation)
 
     # Only the validation loss reads this copy. Scores come from the whole, untouched set.
@@ -80,13 +98,10 @@ def prepare(
     ]
     _require_pairs(_write([segment(lines)], folder / "valid"), valid, preparation)
 
-    left = {"read": tokenized.pairs.total()}
-    for name in FILTERS:
-        left[name] = min(left.values()) - tokenized.pairs[name]
     PreparationRecord(
         digest=checksum(*dict.fromkeys(codes), *(folder / f"train.{side}" for side in SIDES)),
-        pairs=left | {"kept": segmented.pairs[None]},
-        vocabulary=write_dictionaries(segmented.tokens, preparation, folder),
+        pairs=tokenized.left() | {"kept": segmented.pairs[None]},
+        vocabulary=write_dictionaries(segmented.tokens, subwords, preparation, folder),
     ).save(folder / PREPARATION_RECORD)
 
 
@@ -95,27 +110,35 @@ def _tokenize(
 ) -> Tally:
     def work(rows: list[Sequence[str]]) -> Chunk:
         pairs = [(words[0].split_training(s), words[1].split_training(t)) for s, t in rows]
-        return Chunk.of(pairs, [words_fault(pair, settings) for pair in pairs])
+        faults = [
+            "without_nul" if has_nul(row) else words_fault(pair, settings)
+            for row, pair in zip(rows, pairs, strict=True)
+        ]
+        return Chunk.of(pairs, faults)
 
     total = Tally.empty()
     for chunk in in_chunks(work, text.rows(), threads):
         output.writelines(f"{source}\t{target}\n" for source, target in chunk.lines)
-        total.add(chunk.tally)
+        if settings.is_raw:  # its words are counted in a sample
+            total.pairs.update(chunk.tally.pairs)
+        else:
+            total.add(chunk.tally)
     return total
 
 
-def _learn_codes(word_counts: Counter[str], merges: int, train: Bitext, codes: Path) -> None:
-    learned = io.StringIO()
-    if any(len(word) > 1 for word in word_counts):
-        counts = (f"{word} {count}" for word, count in word_counts.items())
-        learn_bpe(counts, learned, merges, is_dict=True)
-    if learned.getvalue().count("\n") < 2:  # the first line is a header
-        raise UserError(f"There is too little text in {train} to learn subwords from.")
-    codes.write_text(learned.getvalue(), encoding="utf-8")
+def _reread(cleaned: IO[str]) -> Iterator[list[str]]:
+    cleaned.seek(0)
+    return (line.removesuffix("\n").split("\t") for line in cleaned)
 
 
 def _segment(subwords: Sequence[Subwords], settings: Preparation, rows: list[list[str]]) -> Chunk:
-    pairs = [(subwords[0].split(s.split()), subwords[1].split(t.split())) for s, t in rows]
+    pairs = [
+        [
+            side.split(filter(None, line.split(" ")))
+            for side, line in zip(subwords, row, strict=True)
+        ]
+        for row in rows
+    ]
     return Chunk.of(pairs, [None if subwords_pass(p, settings) else "kept" for p in pairs])
 
 
@@ -133,7 +156,8 @@ def _write(chunks: Iterable[Chunk], prefix: Path) -> Tally:
 
 def _require_pairs(tally: Tally, text: Bitext, settings: Preparation) -> None:
     if not tally.pairs[None]:
-        raise UserError(
-            f"No pair of {text} is left: each has an empty side, or is outside "
+        causes = list(describe_ratio(tally.left(), settings)) or [
+            "each has an empty side or a NUL byte, or is outside "
             f"max_length ({settings.max_length}) or max_ratio ({settings.max_ratio})."
-        )
+        ]
+        raise UserError(f"No pair of {text} is left: {causes[0]}")

@@ -1,11 +1,14 @@
 """Checks a dataset's validation and test sets before it is trained on, and counts it."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from nmt_repro.config.corpora import Preparation, Published
+from nmt_repro.corpus.dictionaries import read_numbers
+from nmt_repro.corpus.losses import describe_ratio, describe_round_trip
 from nmt_repro.corpus.subset import plain
 from nmt_repro.errors import UserError
-from nmt_repro.paths import PREPARATION_RECORD
+from nmt_repro.paths import DICTIONARY, PREPARATION_RECORD, SIDES
 from nmt_repro.storage.records import (
     DataStats,
     EvaluationSetStats,
@@ -16,10 +19,15 @@ from nmt_repro.storage.records import (
 from nmt_repro.text.reading.bitext import Bitext, Segment, format_of
 from nmt_repro.text.reading.lines import write_lines
 from nmt_repro.text.reading.ted import talk_ids
-from nmt_repro.text.subwords import MAX_POSITIONS, Subwords
+from nmt_repro.text.subwords import BYTE, MAX_POSITIONS, Subwords
 from nmt_repro.text.words import Words
 
 MAX_SOURCE_CHARACTERS = 20_000  # refused before BPE, which would take long over it
+
+
+class Exported(NamedTuple):
+    unknown: dict[str, float]  # the share of the tokens of the source, and of the first reference
+    warnings: list[str]
 
 
 def write_stats(
@@ -37,8 +45,10 @@ def write_stats(
     segments = {name: text.segments() for name, text in sets.items()}
     for old in output.parent.glob("sets/*"):
         old.unlink()
-    for name, set_segments in segments.items():
-        _export(set_segments, preparation, subwords, output.parent / "sets" / name)
+    exported = {
+        name: _export(set_segments, preparation, subwords, output.parent / "sets" / name)
+        for name, set_segments in segments.items()
+    }
 
     # The training targets of the sources that also occur in one of the sets.
     trained = {
@@ -58,11 +68,13 @@ def write_stats(
             sources_in_train=sum(bool(targets) for targets, _ in found),
             pairs_in_train=sum(not targets.isdisjoint(own) for targets, own in found),
             talks_in_train=len(own_talks & trained_talks) if own_talks else None,
+            unknown=exported[name].unknown,
         )
 
     prepared = PreparationRecord.load(subwords / PREPARATION_RECORD)
     pairs = {name: n for path in subsetting for name, n in SubsetRecord.load(path).pairs.items()}
     pairs |= {name: n for name, n in prepared.pairs.items() if name not in pairs}
+    warnings = [warning for name in sets for warning in exported[name].warnings]
     ours = {"pairs": pairs, "vocabulary": prepared.vocabulary}
     ours["sets"] = {name: len(set_segments) for name, set_segments in segments.items()}
     DataStats(
@@ -77,13 +89,15 @@ def write_stats(
             for name, number in numbers.items()
             if name in ours[kind]
         ],
+        warnings=[*describe_ratio(prepared.pairs, preparation), *warnings],
     ).save(output)
 
 
-def _export(segments: list[Segment], settings: Preparation, folder: Path, stem: Path) -> None:
+def _export(segments: list[Segment], settings: Preparation, folder: Path, stem: Path) -> Exported:
     """The set as it is scored, as words and as subwords. A source must fit into a model."""
     words, subwords = Words.of_both_sides(settings), Subwords.of_both_sides(settings, folder)
     columns = zip(*([segment.source, *segment.references] for segment in segments), strict=True)
+    exported = Exported({}, [])
     for index, lines in enumerate(columns):
         side, name = min(index, 1), f"ref{index}" if index else "src"
         for segment, line in zip(segments, lines, strict=True):
@@ -97,6 +111,20 @@ def _export(segments: list[Segment], settings: Preparation, folder: Path, stem: 
         write_lines(Path(f"{stem}.{name}"), lines)
         write_lines(Path(f"{stem}.tok.{name}"), map(" ".join, tokens))
         write_lines(Path(f"{stem}.bpe.{name}"), map(" ".join, pieces))
+        if index == side and any(pieces):
+            share = _unknown_share(pieces, folder / DICTIONARY.format(side=SIDES[side]))
+            exported.unknown[("source", "target")[side]] = share
+        if index == 1 and not settings.is_raw:
+            restored = list(map(words[1].join, tokens))
+            exported.warnings.extend(describe_round_trip(stem.name, lines, restored, settings))
+    return exported
+
+
+def _unknown_share(sentences: list[list[str]], dictionary: Path) -> float:
+    """Of the tokens that become <unk>, or are bytes."""
+    known = {token for token in read_numbers(dictionary) if not BYTE.fullmatch(token)}
+    unknown = sum(token not in known for sentence in sentences for token in sentence)
+    return round(unknown / sum(map(len, sentences)), 5)
 
 
 def _too_long(segment: Segment, length: str) -> UserError:
@@ -107,5 +135,5 @@ def _too_long(segment: Segment, length: str) -> UserError:
 
 
 def _talks(text: Bitext) -> set[str]:
-    tagged = [part for part in text.parts if format_of(part) not in ("lines", "tsv")]
+    tagged = [part for part in text.parts if format_of(part) in ("sgml", "ted", "ted_with_titles")]
     return {talk for part in tagged for talk in talk_ids(part.files[0])}

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from nmt_repro.config.corpora import TEST, VALID, HoldOut, Preparation
-from nmt_repro.corpus.cleaning import limits_fault
+from nmt_repro.corpus.cleaning import has_nul, limits_fault
 from nmt_repro.corpus.parallel import in_chunks
 from nmt_repro.errors import UserError
 from nmt_repro.jobs.arguments import Subsetting
@@ -88,7 +88,7 @@ def _at_random(train: Bitext, hold_out: HoldOut) -> dict[str, list[Pair]]:
     def hashed() -> Iterator[tuple[bytes, Pair]]:
         nonlocal count
         for pair in train.rows():
-            if all(0 < len(plain(side)) <= MAX_CHARACTERS for side in pair):
+            if all(0 < len(plain(side)) <= MAX_CHARACTERS for side in pair) and not has_nul(pair):
                 count += 1
                 text = "\t".join([str(hold_out.seed), *map(plain, pair)])
                 yield hashlib.sha256(text.encode()).digest(), pair
@@ -112,6 +112,8 @@ def _every(
     """The indices of each n-th pair, counted from 1, and those of them that are clean."""
     assert hold_out.every
     words = Words.of_both_sides(settings)
+    if settings.is_raw and settings.limits_subwords:  # raw words say nothing of that ratio
+        settings = settings.part(Preparation, max_ratio=None)
 
     def judge(rows: list[tuple[int, Pair]]) -> list[tuple[int, Pair, bool]]:
         judged = []
@@ -122,7 +124,7 @@ def _every(
             ]
             # Subwords are not known yet, but there are no more of them than characters.
             fits = sum(map(len, sides[0])) < MAX_POSITIONS
-            is_clean = not limits_fault(sides, settings)
+            is_clean = not limits_fault(sides, settings) and not has_nul(pair)
             if is_clean or not hold_out.after_cleaning:
                 judged.append((index, pair, is_clean and fits))
         return judged

@@ -74,15 +74,18 @@ def _write_program(run: FinishedRun, toolkit: Toolkit, folder: Path) -> None:
         "format_version": FORMAT_VERSION,
         "selection": run.selection,
         "decodes_entities": run.record.decodes_entities,
-        "preparation": preparation.model_dump() | {"tokenizers": preparation.tokenizers},
+        "preparation": preparation.model_dump()
+        | {"tokenizers": preparation.tokenizers, "dotless": preparation.dotless},
         "search": run.search.model_dump(exclude={"selections"}),
     }
     (folder / "settings.json").write_text(json.dumps(settings, indent=1) + "\n")
     run.record.save(folder / "run.json")
 
     packages = ["sacremoses", "subword-nmt", "regex", *([] if toolkit == "fairseq" else [toolkit])]
-    packages += [package for name in preparation.tokenizers for package in SEGMENTERS.get(name, [])]
+    segmenters = [package for n in preparation.tokenizers for package in SEGMENTERS.get(n, [])]
+    packages += ["sentencepiece"] if preparation.is_raw else segmenters
     pins = [f"{name}=={version(name)}\n" for name in dict.fromkeys(packages)]
     (folder / "requirements.txt").write_text("".join(pins))
     readme = (PACKAGE / f"standalone/with_{toolkit}.md").read_text()
-    (folder / "README.md").write_text(readme.format(run=run.record, **settings))
+    joining = "--remove-bpe=sentencepiece" if preparation.is_raw else "--remove-bpe"
+    (folder / "README.md").write_text(readme.format(run=run.record, joining=joining, **settings))

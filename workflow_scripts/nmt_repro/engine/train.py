@@ -93,7 +93,7 @@ def _keep_inputs(folder: Path, subwords: Path, binary: Path, drafts: list[Path])
     if checkpoints.resume_point(folder):
         return
     (folder / paths.VOCABULARY).mkdir(exist_ok=True)
-    for file in [*subwords.glob("*.codes"), *binary.glob("dict.*.txt")]:
+    for file in [*subwords.glob("*.codes"), *subwords.glob("*.model"), *binary.glob("dict.*.txt")]:
         shutil.copyfile(file, folder / paths.VOCABULARY / file.name)
     for number, record in enumerate(drafts):
         state = checkpoints.load(_drafter_of(record) / paths.LAST_CHECKPOINT)
@@ -127,7 +127,8 @@ def _begin_attempt(
             f"{folder} was begun on the drafts of a model that has been trained again since. "
             f"Move that back from {paths.RETIRED}, or start afresh with `{paths.COMMAND} retrain`."
         )
-    packages = ("fairseq", "torch", "sacremoses", "subword-nmt", "jieba", "ipadic", "sacrebleu")
+    packages = ["fairseq", "torch", "sacremoses", "subword-nmt", "jieba", "ipadic", "sacrebleu"]
+    packages += ["sentencepiece"] if any(subwords.glob("*.model")) else []
     versions = {"nmt-repro": paths.VERSION.read_text().strip(), "python": platform.python_version()}
     attempt = Attempt(
         started=datetime.now(timezone.utc).isoformat(timespec="seconds"),

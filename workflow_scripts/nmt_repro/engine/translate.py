@@ -4,6 +4,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -43,6 +44,7 @@ def _answers(run: FinishedRun, gpu: bool, file: Path | None) -> Iterator[str]:
     lines = map(decode_entities, lines) if run.record.decodes_entities else lines
     size, done = 1 if not file and sys.stdin.isatty() else LINES_AT_A_TIME, 0
     remarks: list[str] = []
+    unknown = _Unknown(name)
     with Translator.open(run.training, run.search, gpu) as translator:
         while chunk := tuple(islice(lines, size)):
             if not remarks and (remarks := describe_decomposed(name, chunk, done + 1)):
@@ -53,5 +55,36 @@ def _answers(run: FinishedRun, gpu: bool, file: Path | None) -> Iterator[str]:
                         f"{name}, line {number}: it has {len(source) - 1:,} subwords, and a model "
                         f"reads at most {MAX_POSITIONS - 1:,}. Split it into sentences."
                     )
+                unknown.add(number, translator.unknown_share(chunk[number - done - 1]))
             yield from translator.translate(chunk, run.weights).text
             done += len(chunk)
+    unknown.report()
+
+
+@dataclass
+class _Unknown:
+    """Counts the lines that a model cannot read, since it answers them as fluently as any."""
+
+    name: object
+    count: int = 0
+    first: int = 0
+    has_warned: bool = False
+
+    def add(self, number: int, share: float) -> None:
+        if share:
+            self.count, self.first = self.count + 1, self.first or number
+        if share > 0.5 and not self.has_warned:
+            self.has_warned = True
+            print(
+                f"Warning: {self.name}, line {number}: most of its characters are unknown to the "
+                "model, so its translation means nothing.",
+                file=sys.stderr,
+            )
+
+    def report(self) -> None:
+        if self.count:
+            print(
+                f"Warning: {self.name} has characters that are unknown to the model in "
+                f"{self.count:,} of its lines, first in line {self.first}.",
+                file=sys.stderr,
+            )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from nmt_repro.jobs.arguments import Member
 from nmt_repro.storage.locks import locked
 from nmt_repro.storage.records import SelectionRecord, TrainingRecord
 from nmt_repro.text.reading.lines import write_lines
-from nmt_repro.text.subwords import Subwords, join_subwords
+from nmt_repro.text.subwords import BYTE, FAIRSEQ_SYMBOLS, MARKER, Subwords
 from nmt_repro.text.words import Words
 
 
@@ -76,8 +76,23 @@ class Translator:
         indices = [index for index, numbers in enumerate(sources) if len(numbers) > 1]
         answers: list[list[str]] = [[] for _ in lines]
         for index, pieces in zip(indices, self.search([sources[p] for p in indices]), strict=True):
-            answers[index] = join_subwords(pieces)
-        return Output(list(map(self.words[1].join, answers)), list(map(" ".join, answers)))
+            answers[index] = self.subwords[1].join(pieces)
+        text = list(map(self.words[1].join, answers))
+        if self.preparation.is_raw:  # for the metrics on tokens
+            answers = list(map(Words(self.preparation, 1).split, text))
+        return Output(text, list(map(" ".join, answers)))
+
+    def unknown_share(self, line: str) -> float:
+        """Of a source's characters, those that are in none of the model's subwords."""
+        characters = "".join("".join(self.words[0].split(line)).split())
+        unknown = sum(character not in self._alphabet for character in characters)
+        return unknown / max(len(characters), 1)
+
+    @cached_property
+    def _alphabet(self) -> set[str]:
+        symbols = self.dictionaries[0].symbols[len(FAIRSEQ_SYMBOLS) :]
+        pieces = (s for s in symbols if not BYTE.fullmatch(s) and not s.startswith("madeupword"))
+        return {character for piece in pieces for character in piece.removesuffix(MARKER)}
 
     def numbers(self, lines: Sequence[str], side: int) -> list[torch.Tensor]:
         """Each line as a model reads it, with the end of the sentence."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from entities import decode_entities
-from subwords import MAX_POSITIONS, Subwords, join_subwords
+from subwords import MAX_POSITIONS, Subwords
 from utf8 import BadLineError, split_lines
 from words import Words
 
@@ -44,7 +44,9 @@ def main() -> None:
         from search import load
 
         found = dict(answers(sources, load(FOLDER, args.device), **settings["search"]))
-        lines = map(words[1].join, (join_subwords(found.get(n, [])) for n in range(len(sources))))
+        lines = map(
+            words[1].join, (subwords[1].join(found.get(n, [])) for n in range(len(sources)))
+        )
     sys.stdout.buffer.writelines(f"{line}\n".encode() for line in lines)
 
 

@@ -6,12 +6,19 @@ SacreBLEU's own significance tests use the same two methods, although their name
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
-from nmt_repro.config.corpora import UNSEGMENTED_LANGUAGES, Tokenization
+from nmt_repro.config.corpora import Tokenization
+from nmt_repro.config.languages import (
+    CHINESE_SCRIPTS,
+    DOTLESS_I,
+    is_unspaced,
+    script_of,
+    standard_code,
+)
 
 SENTENCE_MEAN = "sentence_char_bleu"
 _SCALE = 10**6  # a sentence's score is stored as a whole number
@@ -32,7 +39,9 @@ def _chrf(_language: str, lowercase: bool) -> Metric:
 
 
 def _bleu(language: str, lowercase: bool) -> Metric:
-    tokenize = "char" if language in UNSEGMENTED_LANGUAGES else None
+    tokenize = None  # SacreBLEU's own choice for the language
+    if is_unspaced(language) and language != "ja":
+        tokenize = "zh" if script_of(language) in CHINESE_SCRIPTS else "char"
     return BLEU(lowercase, force=True, tokenize=tokenize, trg_lang=language)
 
 
@@ -51,7 +60,8 @@ def _split_compounds(line: str, _settings: Tokenization) -> str:
 
 
 def _split_characters(line: str, settings: Tokenization) -> str:
-    words = _scorer("bleu", settings.languages[1], settings.lowercase)._preprocess_segment(line)
+    scorer = _scorer("bleu", standard_code(settings.languages[1]), settings.lowercase)
+    words = scorer._preprocess_segment(line)
     return " ".join(words.replace(" ", "\N{OPEN BOX}"))
 
 
@@ -96,21 +106,39 @@ def sentence_statistics(
     """
     if any(len(reference) != len(translations) for reference in references):
         raise ValueError("SacreBLEU would silently score the shorter of the two")
-    definition = DEFINITIONS[name]
-    metric = _scorer(name, settings.languages[1], settings.lowercase)
-    texts, tokenizer = [translations, *references], ""
+    definition, language = DEFINITIONS[name], standard_code(settings.languages[1])
+    metric = _scorer(name, language, settings.lowercase)
+    texts, tokenizer, case = [translations, *references], "", "case:lc"
     if definition.on_tokens:
         texts = [tokens or _tokenized(translations, settings)]
         texts += [_tokenized(reference, settings) for reference in references]
         tokenizer = settings.tokenizers[1] + ("-a" if settings.split_hyphens else "")
+    if language in DOTLESS_I and metric.lowercase:  # type: ignore[attr-defined]
+        texts, case = list(map(_lowered_with_dotless_i, texts)), "case:lc-dotless"
     if definition.rewrite:
         texts = [[definition.rewrite(line, settings) for line in text] for text in texts]
         tokenizer += definition.signed_as
 
-    rows = metric._extract_corpus_statistics(texts[0], texts[1:])
+    rows = metric._extract_corpus_statistics(texts[0], _without_gaps(texts[1:]))
     if definition.is_sentence_mean:
         rows = [[round(_SCALE * metric._compute_score_from_stats(row).score), 1] for row in rows]
-    return rows, str(metric.get_signature()).replace("tok:none", f"tok:{tokenizer}")
+    signature = str(metric.get_signature())
+    return rows, signature.replace("tok:none", f"tok:{tokenizer}").replace("case:lc", case)
+
+
+def _without_gaps(references: Sequence[Lines]) -> list[Any]:
+    """Beside another reference, an empty one is none. It would cancel the brevity penalty."""
+    segments = (
+        [line if line.strip() else None for line in lines] if any(map(str.strip, lines)) else lines
+        for lines in zip(*references, strict=True)
+    )
+    return list(zip(*segments, strict=True))
+
+
+def _lowered_with_dotless_i(lines: Lines) -> Lines:
+    from nmt_repro.text.words import lower
+
+    return [lower(line, dotless_i=True) for line in lines]
 
 
 def _tokenized(lines: Lines, settings: Tokenization) -> list[str]:

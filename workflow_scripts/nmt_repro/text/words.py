@@ -13,7 +13,7 @@ import regex
 from sacremoses import MosesDetokenizer, MosesPunctNormalizer, MosesTokenizer
 
 if TYPE_CHECKING:
-    from nmt_repro.config.corpora import Tokenization
+    from nmt_repro.config.corpora import Preparation, Tokenization
 
 _NON_PRINTING = regex.compile(r"\p{C}")
 _NARROW = ("Na", "N", "A")  # East Asian widths
@@ -54,19 +54,32 @@ def _join_unspaced(words: list[str]) -> str:
     return "".join(f" {b}" if is_spaced(a[-1]) and is_spaced(b[0]) else b for a, b in pairs)
 
 
+def lower(line: str, dotless_i: bool) -> str:
+    """Python alone would misspell Turkish, where an I keeps its dot or its lack of one."""
+    if dotless_i:
+        line = regex.sub("\u0130|I\u0307", "i", line).replace(
+            "I", "\N{LATIN SMALL LETTER DOTLESS I}"
+        )
+    return line.lower()
+
+
 class Words:
     """Splits a line of one side into words, and joins words into final text."""
 
-    def __init__(self, settings: Tokenization, side: int) -> None:
-        self.settings, self.name = settings, settings.tokenizers[side]
+    def __init__(self, settings: Tokenization, side: int, is_raw: bool = False) -> None:
+        """Raw words are what stands between spaces. They keep other gaps, such as U+00A0."""
+        self.settings, self.name = settings, "none" if is_raw else settings.tokenizers[side]
+        self.is_raw, self.dotless_i = is_raw, settings.dotless[side]
         language = settings.languages[side]
         self.normalizer = MosesPunctNormalizer(language, perl_parity=True)
         if self.name == "moses":
             self.moses, self.detokenizer = _Moses(language), MosesDetokenizer(language)
 
     @classmethod
-    def of_both_sides(cls, settings: Tokenization) -> tuple[Words, Words]:
-        return cls(settings, 0), cls(settings, 1)
+    def of_both_sides(cls, settings: Preparation) -> tuple[Words, Words]:
+        """As a model reads and writes them."""
+        is_raw = settings.segmentation == "sentencepiece"
+        return cls(settings, 0, is_raw), cls(settings, 1, is_raw)
 
     def split(self, line: str) -> list[str]:
         """For a line to translate, or to score against."""
@@ -85,7 +98,9 @@ class Words:
             line = self.moses.tokenize(line, self.settings.split_hyphens, return_str=True)
         elif self.name != "none":
             line = _segmenter(self.name)(line)
-        return (line.lower() if self.settings.lowercase else line).split()
+        if self.settings.lowercase:
+            line = lower(line, self.dotless_i)
+        return regex.findall("[^ \t]+", line) if self.is_raw else line.split()
 
     def join(self, words: list[str]) -> str:
         if self.name == "moses":
