@@ -13,6 +13,7 @@ VALID, TEST, POOLED = "valid", "test", "pooled"
 MAX_SET_LINES = 200_000  # validation and test sets are held in memory
 # `tokenizer: auto` leaves these as they are. Stored models rely on the list, so it never changes.
 UNSEGMENTED_LANGUAGES = ("th", "km", "lo", "my", "bo")
+MULTILINGUAL_FORMATS = ("tmx", "jsonl")  # one file holds all sides, by their languages
 GENERATED_LANGUAGES = ("de", "en", "zh", "ja")
 
 MetricName = Literal[
@@ -65,7 +66,7 @@ class Part(Settings):
 
     source: File | None = None
     target: Several[File] | None = None
-    format: Literal["lines", "sgml", "ted", "ted_with_titles"] | None = None
+    format: Literal["lines", "sgml", "ted", "ted_with_titles", "tmx", "jsonl"] | None = None
     references: PositiveInt | None = None
 
     tsv: File | None = None
@@ -84,7 +85,8 @@ class Part(Settings):
     def _check(self) -> "Part":
         if not self.tsv and not self.target:
             raise fault("give a `target` with its `source`, or a `tsv`.")
-        for key in self.model_dump(exclude_defaults=True):
+        in_one_file = {"format"} if self.format in MULTILINGUAL_FORMATS else set()
+        for key in self.model_dump(exclude_defaults=True, exclude=in_one_file):
             if (key in ("source", "target", "format", "references")) == bool(self.tsv):
                 raise fault(f"has no effect {'with' if self.tsv else 'without'} `tsv`.", key)
         if len(self.chosen_columns) < 2:

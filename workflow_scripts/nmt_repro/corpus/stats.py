@@ -129,7 +129,7 @@ def _unknown_share(sentences: list[list[str]], dictionary: Path) -> float:
 
 def _too_long(segment: Segment, length: str) -> UserError:
     return UserError(
-        f"{segment.where(segment.part.files[0])}: {length}, and a model reads at most "
+        f"{segment.where()}: {length}, and a model reads at most "
         f"{MAX_POSITIONS - 1:,} subwords. Split the line, here and in its references."
     )
 

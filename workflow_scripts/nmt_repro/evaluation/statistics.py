@@ -4,13 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import regex
+
 from nmt_repro.config.corpora import Tokenization
+from nmt_repro.config.languages import is_unspaced
 from nmt_repro.errors import UserError
 from nmt_repro.jobs.arguments import Scoring
 from nmt_repro.storage.records import RunRecord, Scored, Statistics
 from nmt_repro.text.metrics import ON_TOKENS, sentence_statistics
-from nmt_repro.text.reading.bitext import Bitext, Segment, describe_empty_references
+from nmt_repro.text.reading.bitext import Bitext, Segment, describe_empty_references, in_order_of
 from nmt_repro.text.reading.lines import describe_decomposed, read_lines, unequal_lines
+from nmt_repro.text.suspicions import SAMPLED_LINES, find_markers
+
+_UNSPACED_LETTER = regex.compile(r"[\p{Line_Break=SA}\p{Han}\p{Hiragana}\p{Katakana}\p{Tibetan}]")
 
 
 class Translation(NamedTuple):
@@ -38,7 +44,7 @@ def score_external(
     key: str, system: str, scoring: Scoring, translations: dict[str, Bitext], output: Path
 ) -> None:
     by_set: Translations = {
-        (None, name): Translation(str(text), text.columns()[1], None)
+        (None, name): Translation(str(text), in_order_of(scoring.sets[name], text), None)
         for name, text in translations.items()
     }
     _score(key, system, None, scoring, by_set).save(output)
@@ -74,8 +80,7 @@ def _score(
             )
         if run is None:
             notes += describe_decomposed(f"The translations of {name} by {system}", lines)
-        if run is None and any("@@ " in line for line in lines):
-            notes.append(f"The translations of {name} by {system} hold subword markers (@@).")
+            notes += _describe_markers(f"The translations of {name} by {system}", lines)
 
     return Statistics(
         key=key,
@@ -96,6 +101,14 @@ def _set_notes(name: str, segments: Sequence[Segment], scoring: Scoring) -> Iter
     yield from describe_empty_references(segments)
     rows = (" ".join([segment.source, *segment.references]) for segment in segments)
     yield from describe_decomposed(f"{name} of {scoring.dataset}", rows)
+    references = [reference for segment in segments for reference in segment.references]
+    yield from _describe_markers(f"The references of {name} of {scoring.dataset}", references)
+    language = scoring.tokenization.languages[1]
+    if not is_unspaced(language) and _look_unspaced(references):
+        yield (
+            f"The references of {name} of {scoring.dataset} are in a script without spaces, unlike "
+            f"'{language}', so BLEU takes whole phrases for words. Check `languages`, or use chrF."
+        )
     if decoded := sum(segment.had_entities for segment in segments):
         yield (
             f"HTML entities such as &amp; are decoded in {decoded:,} of the lines of {name} of "
@@ -107,6 +120,16 @@ def _set_notes(name: str, segments: Sequence[Segment], scoring: Scoring) -> Iter
             f"The references of {name} of {scoring.dataset} look tokenised, and are tokenised once "
             "more for scoring. Such text needs `tokenizer: none`."
         )
+
+
+def _describe_markers(subject: str, lines: Sequence[str]) -> list[str]:
+    found = find_markers(lines)
+    return [f"{subject} hold subword markers ({found[1]})."] if found else []
+
+
+def _look_unspaced(lines: Sequence[str]) -> bool:
+    text = "".join(lines[:SAMPLED_LINES])
+    return len(_UNSPACED_LETTER.findall(text)) > len(text) / 2
 
 
 def _look_tokenized(lines: Sequence[str]) -> bool:

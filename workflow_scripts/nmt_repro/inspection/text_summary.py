@@ -2,27 +2,28 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nmt_repro import paths
+from nmt_repro.config.corpora import Part
 from nmt_repro.errors import UserError
 from nmt_repro.storage.hashes import digest
 from nmt_repro.storage.records import Record
-from nmt_repro.text.reading.bitext import Bitext, format_of
-from nmt_repro.text.reading.lines import describe_slip
+from nmt_repro.text.reading.bitext import Bitext, format_of, place_of
+from nmt_repro.text.reading.lines import NOT_COMPOSED, Row, describe_slip
+from nmt_repro.text.suspicions import SAMPLED_LINES, Profile, find_markers, profile_of
 
 
 class TextSummary(Record):
-    stamps: list[
-        tuple[int, int, int]
-    ]  # size, mtime and ctime, which tell when to read the files again
-    digests: list[str]  # of the source, and of each target
-    rows: int
-    target_bytes: int
-    has_empty_target: bool
-    slips: list[str] = []  # remarks on blank lines that may have shifted a side
-    decomposed: int = 0  # rows that are not in NFC
+    stamps: list[tuple[int, int, int]]  # size, mtime and ctime: when to read the files again
+    digests: list[str] = []  # of the source, and of each target
+    names: str = ""  # a digest of the segments' names, where they have any
+    rows: int = 0
+    target_bytes: int = 0
+    has_empty_target: bool = False
+    remarks: list[str] = []
+    profiles: list[list[Profile]] = []  # of each part's source and first target
 
 
 def summarize(text: Bitext) -> TextSummary:
@@ -34,34 +35,71 @@ def summarize(text: Bitext) -> TextSummary:
     )
     if cache.exists() and (cached := TextSummary.load(cache)).stamps == stamps:
         return cached
+    found = TextSummary(stamps=stamps)
     columns = [hashlib.sha256() for _ in range(1 + text.parts[0].reference_count)]
-    rows, size, decomposed, has_empty = 0, 0, 0, False
-    for row in text.rows():
-        for column, cell in zip(columns, row, strict=True):
-            column.update(encoded := cell.strip().encode() + b"\n")
-        rows, size = rows + 1, size + len(encoded)
-        has_empty = has_empty or not all(map(str.strip, row[1:]))
-        decomposed += not unicodedata.is_normalized("NFC", " ".join(row))
+    names, rows, size = [], 0, 0
+    for part in text.parts:
+        for location, row in _inspected(text, part, found):
+            for column, cell in zip(columns, row, strict=True):
+                column.update(encoded := cell.strip().encode() + b"\n")
+            rows, size = rows + 1, size + len(encoded)
+            if isinstance(location, str):
+                names.append(location)
     if rows == 0:
         raise UserError(f"{text}: all lines are blank.")
-    found = TextSummary(
-        stamps=stamps,
-        digests=[column.hexdigest() for column in columns],
-        rows=rows,
-        target_bytes=size,
-        has_empty_target=has_empty,
-        slips=list(_slips(text)) if has_empty else [],
-        decomposed=decomposed,
-    )
+    found.digests = [column.hexdigest() for column in columns]
+    found.names, found.rows, found.target_bytes = digest(names) if names else "", rows, size
     found.save(cache)
     return found
 
 
-def _slips(text: Bitext) -> Iterator[str]:
-    for part in text.parts:
-        if part.source and format_of(part) == "lines":
-            for target in part.target or ():
-                yield from describe_slip(part.source, target)
+def _inspected(text: Bitext, part: Part, found: TextSummary) -> Iterator[Row]:
+    """Passes a part's rows on, and adds what it sees in them to `found`."""
+    sample: list[Row] = []
+    first: dict[str, str] = {}
+    rows, counts, has_empty = 0, {"nul": 0, "decomposed": 0}, False
+    for location, cells in text.rows_of(part):
+        yield location, cells
+        if (rows := rows + 1) <= SAMPLED_LINES:
+            sample.append((location, cells))
+        has_empty = has_empty or not all(map(str.strip, cells[1:]))
+        if flaws := _flaws(" ".join(cells)):
+            for flaw in flaws:
+                counts[flaw] += 1
+                if flaw not in first:
+                    column = next(n for n, cell in enumerate(cells) if flaw in _flaws(cell))
+                    first[flaw] = place_of(part, column, location)
+
+    found.has_empty_target |= has_empty
+    if has_empty and part.source and format_of(part) == "lines":
+        for target in part.target or ():
+            found.remarks += describe_slip(part.source, target, text.purpose.keeps_nul)
+    if counts["nul"]:
+        found.remarks.append(
+            f"{first['nul']}: holds a NUL byte. Training drops the pairs that have one: "
+            f"{counts['nul']:,} of {rows:,}."
+        )
+    if text.role == "training" and counts["decomposed"] > rows / 100:  # most have a stray few
+        found.remarks.append(f"{first['decomposed']}: {NOT_COMPOSED}")
+    columns = list(zip(*(cells for _, cells in sample), strict=True)) or [(), ()]
+    found.remarks += _describe_markers(part, sample, columns)
+    found.profiles.append(list(map(profile_of, columns[:2])))
+
+
+def _flaws(line: str) -> list[str]:
+    flaws = ["nul"] if "\0" in line else []
+    return flaws if unicodedata.is_normalized("NFC", line) else [*flaws, "decomposed"]
+
+
+def _describe_markers(
+    part: Part, sample: Sequence[Row], columns: Sequence[Sequence[str]]
+) -> Iterator[str]:
+    for column, lines in enumerate(columns):
+        if marked := find_markers(lines):
+            yield (
+                f"{place_of(part, column, sample[marked[0]][0])}: the text is split into subwords "
+                f"({marked[1]}), which training and scores would take for words. Join them first."
+            )
 
 
 def _stamp(path: Path) -> tuple[int, int, int]:

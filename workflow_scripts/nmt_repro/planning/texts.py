@@ -3,18 +3,19 @@
 import glob
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from nmt_repro import paths
-from nmt_repro.config.corpora import Dataset, File, HoldOut, Part, Preparation
+from nmt_repro.config.corpora import MULTILINGUAL_FORMATS, Dataset, File, HoldOut, Part, Preparation
 from nmt_repro.errors import UserError
 from nmt_repro.inspection.text_summary import summarize
 from nmt_repro.jobs.arguments import Generation, Subsetting
 from nmt_repro.storage.hashes import checksum, digest
 from nmt_repro.text.reading.bitext import Bitext, format_of
+from nmt_repro.text.reading.lines import Role
 
 GRAMMAR_REVISION = 1  # Raise it when corpus/grammar.py comes to generate other text.
 Files = Mapping[str, File]  # the config's `files`
@@ -60,13 +61,16 @@ class Split:
     skip_blank: bool = False
     obtain: str = ""  # how a user gets the files
     made_as: str | None = None  # identifies a text that the workflow generates or holds out
+    role: Role = "set"
+    languages: tuple[str, str] = ("", "")
 
     @classmethod
     def made(cls, pattern: str, split: str, kind: str, text_id: str) -> "Split":
         """`kind` is part of every fingerprint on such a text, so its spelling never changes."""
         wildcards = dict(corpus=text_id, subset=text_id, split=split)
         files = (Path(pattern.format(**wildcards, side=side)) for side in paths.SIDES)
-        return cls(Bitext.of_lines(*files).parts, {}, made_as=digest({kind: text_id}, split))
+        parts, made_as = Bitext.of_lines(*files).parts, digest({kind: text_id}, split)
+        return cls(parts, {}, made_as=made_as, role="training" if split == "train" else "set")
 
     @property
     def files(self) -> list[File]:
@@ -90,7 +94,13 @@ class Split:
         if missing := self.missing:
             raise UserError(f"{missing[0]}: No such file or directory. {self.obtain}".strip())
         parts = list(self.parts if self.made_as else map(self._located, self.parts))
-        return Bitext(parts=parts, decode_entities=self.decode_entities, skip_blank=self.skip_blank)
+        return Bitext(
+            parts=parts,
+            decode_entities=self.decode_entities,
+            skip_blank=self.skip_blank,
+            role=self.role,
+            languages=self.languages,
+        )
 
     @property
     def own_text(self) -> Bitext | None:
@@ -115,9 +125,12 @@ class Split:
         if self.made_as:
             return [self.made_as]
         if not self.produced:
-            return summarize(self.text).digests
+            found = summarize(self.text)
+            # Finished translations are matched by the names of their segments.
+            is_named = self.role == "translation" and found.names
+            return [*found.digests, found.names] if is_named else found.digests
         declared = list(map(self._declaration, self.parts, self.text.parts))
-        options = self.text.model_copy(update={"parts": []})
+        options = Bitext(parts=[], decode_entities=self.decode_entities, skip_blank=self.skip_blank)
         return [digest(options, [declaration[0] for declaration in declared]), digest(declared)]
 
     def _declaration(self, part: Part, located: Part) -> list[object]:
@@ -127,6 +140,8 @@ class Split:
             return list(summarize(self.text.model_copy(update={"parts": [located]})).digests)
         options = located.model_dump(exclude={"source", "target", "tsv"}, exclude_defaults=True)
         options["format"] = format_of(located)
+        if options["format"] in MULTILINGUAL_FORMATS:
+            options["languages"] = self.languages
         return [
             [download_key(file) if file.url else checksum(*_locate(file)), file.member, options]
             for file in files
@@ -146,7 +161,7 @@ class Split:
         targets = [found for file in part.target or () for found in locate(file)]
         changes = {"source": one(part.source), "tsv": one(part.tsv), "target": targets or None}
         located = part.model_copy(update=changes)
-        if format_of(located) not in ("sgml", "tsv") and len(targets) != part.reference_count:
+        if not part.tsv and format_of(located) != "sgml" and len(targets) != part.reference_count:
             raise UserError(
                 f"Expected {part.reference_count} files of references, but found "
                 f"{', '.join(map(str, targets))}. Is `references: {len(targets)}` meant?"
@@ -160,11 +175,14 @@ class Corpus:
     def __init__(self, dataset: Dataset, files: Files) -> None:
         self.dataset = dataset
 
-        def split(parts: list[Part], skip_blank: bool = False) -> Split:
-            return Split(parts, files, dataset.decodes_entities, skip_blank, dataset.obtain)
+        def split(parts: list[Part], role: Role = "set", skip_blank: bool = False) -> Split:
+            reading = (dataset.decodes_entities, skip_blank, dataset.obtain)
+            return Split(parts, files, *reading, role=role, languages=dataset.languages)
 
         # Counting to every n-th pair takes in the blank ones, as fairseq's scripts do.
-        self.given_train = split(dataset.train or [], skip_blank=not dataset.hold_out.every)
+        self.given_train = split(
+            dataset.train or [], "training", skip_blank=not dataset.hold_out.every
+        )
         self.given_sets = {name: split(parts) for name, parts in dataset.given_sets.items()}
 
     @property
@@ -209,6 +227,16 @@ class Corpus:
     def sets(self) -> dict[str, Split]:
         """The validation set, if there is one, and the test sets."""
         return {n: self.given_sets.get(n) or self._made(n) for n in self.dataset.set_names}
+
+    def translation(self, file: File) -> Split:
+        """A system's finished translations of one of the sets."""
+        return replace(
+            self.given_train,
+            parts=[Part(target=[file])],
+            role="translation",
+            skip_blank=False,
+            obtain="",
+        )
 
     def given(self) -> Iterator[Split]:
         if self.dataset.train:

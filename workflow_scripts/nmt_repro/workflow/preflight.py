@@ -6,6 +6,7 @@ from typing import Any
 
 from nmt_repro import paths
 from nmt_repro.config.corpora import MAX_SET_LINES
+from nmt_repro.config.languages import standard_code
 from nmt_repro.errors import UserError, stopping_on_user_error
 from nmt_repro.inspection.methods import check_module
 from nmt_repro.inspection.text_summary import summarize
@@ -14,8 +15,9 @@ from nmt_repro.planning.plan import Data, External, Run
 from nmt_repro.planning.texts import Split
 from nmt_repro.storage.records import RunRecord
 from nmt_repro.storage.states import ModelState
-from nmt_repro.text.reading.bitext import Bitext, describe_empty_references
-from nmt_repro.text.reading.lines import describe_decomposed, read_lines, unequal_lines
+from nmt_repro.text.reading.bitext import Bitext, describe_empty_references, in_order_of
+from nmt_repro.text.reading.lines import unequal_lines
+from nmt_repro.text.suspicions import are_swapped
 
 
 class Reporter:
@@ -37,13 +39,9 @@ def check_data(data: Data) -> Iterator[str]:
     """Each check raises a UserError for what must be fixed, and yields warnings."""
     if text := data.corpus.given_train.own_text:
         yield from _check_sides(text)
-        if (
-            found := summarize(text)
-        ).decomposed > found.rows / 100:  # most corpora have a stray few
-            for file in (file for part in text.parts for file in part.files):
-                yield from describe_decomposed(file, read_lines(file))
     for split in data.corpus.given_sets.values():
         yield from _check_set(split)
+    yield from _check_directions([*data.corpus.given_sets.values(), data.corpus.given_train])
 
 
 def check_run(run: Run) -> Iterator[str]:
@@ -55,12 +53,22 @@ def check_run(run: Run) -> Iterator[str]:
     if record.exists() and (stored := RunRecord.load(record)).key != run.key:
         changes = "; ".join(_differences(stored.settings, run.settings))
         if stored.fingerprint != run.training.fingerprint:
+            yield from _describe_corrections(run, stored)
             yield (
                 f"{run.label} now means another training ({changes or 'a corrected method'}). "
                 f"The earlier one stays in {paths.MODEL.format(fingerprint=stored.fingerprint)}."
             )
         elif changes:
             yield f"{run.label} keeps its model, and is decoded again ({changes})."
+
+
+def _describe_corrections(run: Run, stored: RunRecord) -> Iterator[str]:
+    """For a model that was prepared before its languages' rules were known."""
+    old, new = stored.settings["preparation"], run.data.preparation
+    if tuple(old["languages"]) != new.languages == tuple(map(standard_code, old["languages"])):
+        yield f"{run.data.name}: `literal_codes: true` keeps its earlier preparation and models."
+    if new.dotless_i and old["lowercase"] and not old.get("dotless_i"):
+        yield f"{run.data.name}: `dotless_i: false` keeps its earlier preparation and models."
 
 
 def check_placement(run: Run, placement: Placement) -> Iterator[str]:
@@ -78,6 +86,10 @@ def check_external(external: External) -> Iterator[str]:
         yield from _check_set(split)
         # Files that are still to be fetched are checked when they are read.
         texts = [side.text for side in (split, translation) if not side.produced]
+        if not translation.produced:
+            yield from (found := summarize(translation.text)).remarks
+            if found.names and not split.produced:
+                in_order_of(split.text, translation.text)
         counts = [(text, summarize(text).rows) for text in texts]
         if len({count for _, count in counts}) > 1:
             raise UserError(unequal_lines(counts))
@@ -99,9 +111,26 @@ def _check_set(split: Split) -> Iterator[str]:
 
 def _check_sides(text: Bitext) -> Iterator[str]:
     source, *targets = (found := summarize(text)).digests
-    yield from found.slips
+    yield from found.remarks
     if source in targets:
         yield f"{text}: the source and the target are the same text."
+
+
+def _check_directions(splits: list[Split]) -> Iterator[str]:
+    """Sets each part that has enough text against the first one."""
+    parts = [
+        (" and ".join(dict.fromkeys(map(str, part.files[:2]))), profiles)
+        for text in (split.own_text for split in splits)
+        if text
+        for part, profiles in zip(text.parts, summarize(text).profiles, strict=True)
+        if all(profiles)
+    ]
+    for name, profiles in parts[1:]:
+        if are_swapped(profiles, parts[0][1]):
+            yield (
+                f"{name}: by its letters, the source is in the language of the target of "
+                f"{parts[0][0]}, and the other way round. The sides of one of them are swapped."
+            )
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:

@@ -1,56 +1,85 @@
 """Reading and writing files with one segment on each line."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal, NamedTuple
 
-from nmt_repro.config.corpora import File
+from nmt_repro.config.corpora import File, Part
 from nmt_repro.errors import UserError
 from nmt_repro.paths import SIDES
 from nmt_repro.text.reading.archives import COMPRESSIONS, open_file
+from nmt_repro.text.reading.markup import FIRST_LINES, refuse_fields, refuse_xml
 from nmt_repro.text.utf8 import BadLineError, split_lines
 
 Row = tuple[int | str, Sequence[str]]  # a line's number or a segment's name, and its texts
 
 
-def read_lines(file: Path | File) -> Iterator[str]:
+Role = Literal["training", "set", "translation"]
+NOT_COMPOSED = (
+    "not in Unicode's composed form (NFC). To a model and a metric, a letter with a separate "
+    "accent is another one than the composed letter."
+)
+
+
+class Purpose(NamedTuple):
+    """What a text is read for."""
+
+    role: Role
+    languages: tuple[str, str]
+
+    @property
+    def keeps_nul(self) -> bool:
+        """Training drops such a pair, but a set can lose no line."""
+        return self.role == "training"
+
+
+def read_lines(file: Path | File, keep_nul: bool = False) -> Iterator[str]:
     file = File(path=file) if isinstance(file, Path) else file
     with open_file(file) as stream:
-        yield from read_stream(stream, file)
+        yield from read_stream(stream, file, keep_nul)
 
 
-def read_stream(stream: IO[bytes], name: object) -> Iterator[str]:
+def read_stream(stream: IO[bytes], name: object, keep_nul: bool = False) -> Iterator[str]:
     try:
-        yield from split_lines(stream)
+        yield from split_lines(stream, keep_nul)
     except BadLineError as error:
         raise UserError(f"{name}, {error}") from None
 
 
-def read_aligned(files: Sequence[File]) -> Iterator[Row]:
+def read_checked(
+    file: File, keep_nul: bool, *checks: Callable[[File, list[str]], None]
+) -> Iterator[str]:
+    """Its lines, once the checks have seen the first ones."""
+    lines = read_lines(file, keep_nul)
+    first = list(islice(lines, FIRST_LINES))
+    for check in checks:
+        check(file, first)
+    return chain(first, lines)
+
+
+def read_aligned(part: Part, purpose: Purpose) -> Iterator[Row]:
     """Line i of every file, together. Fails at the end if their lengths differ."""
+    checks = [refuse_xml] if part.format else [refuse_xml, refuse_fields]
+    sides = [read_checked(file, purpose.keeps_nul, *checks) for file in part.files]
     number = 0
-    for number, lines in enumerate(zip_longest(*map(read_lines, files)), 1):
+    for number, lines in enumerate(zip_longest(*sides), 1):
         if None in lines:
-            raise _misaligned(files)
-        if number == 1:
-            _refuse_markup(files, lines)
+            raise _misaligned(part.files, purpose.keeps_nul)
         yield number, lines
     if number == 0:
-        raise _misaligned(files)
+        raise _misaligned(part.files, purpose.keeps_nul)
 
 
-def _refuse_markup(files: Sequence[File], first_lines: Sequence[str]) -> None:
-    for file, line in zip(files, first_lines, strict=True):
-        if line.lower().lstrip().startswith(("<?xml", "<mteval", "<srcset", "<refset", "<tstset")):
-            raise UserError(f"{file}, line 1: this is XML or SGML. Set `format: sgml`.")
+def _side_by_side(files: Sequence[File], keep_nul: bool) -> Iterator[tuple[int, Sequence[str]]]:
+    return enumerate(zip_longest(*(read_lines(file, keep_nul) for file in files)), 1)
 
 
-def _misaligned(files: Sequence[File]) -> UserError:
+def _misaligned(files: Sequence[File], keep_nul: bool) -> UserError:
     """Reads the files once more, to say how they differ."""
     counts, filled, stray = [0] * len(files), [0] * len(files), ""
-    for number, lines in enumerate(zip_longest(*map(read_lines, files)), 1):
+    for number, lines in _side_by_side(files, keep_nul):
         for index, line in enumerate(lines):
             counts[index] += line is not None
             filled[index] += bool(line and line.strip())
@@ -63,10 +92,10 @@ def _misaligned(files: Sequence[File]) -> UserError:
     return UserError(unequal_lines(zip(files, counts, strict=True)) + hint)
 
 
-def describe_slip(source: File, target: File) -> list[str]:
+def describe_slip(source: File, target: File, keep_nul: bool) -> list[str]:
     """A remark on files that would also fit each other without their blank lines."""
     lone: list[list[int | str]] = [[], []]
-    for number, lines in read_aligned([source, target]):
+    for number, lines in _side_by_side([source, target], keep_nul):
         is_blank = [not line.strip() for line in lines]
         if is_blank[0] != is_blank[1]:
             lone[is_blank.index(True)].append(number)
@@ -87,10 +116,7 @@ def describe_decomposed(name: object, lines: Iterable[str], start: int = 1) -> l
     """A remark on the first such line. The text stays as it is, since a corpus may mean it so."""
     for number, line in enumerate(lines, start):
         if not unicodedata.is_normalized("NFC", line):
-            return [
-                f"{name}, line {number}: not in Unicode's composed form (NFC). To a model and a "
-                "metric, a letter with a separate accent is another one than the composed letter."
-            ]
+            return [f"{name}, line {number}: {NOT_COMPOSED}"]
     return []
 
 

@@ -6,25 +6,31 @@ from collections.abc import Iterator
 
 from nmt_repro.config.corpora import File, Part
 from nmt_repro.errors import UserError
-from nmt_repro.text.reading.lines import Row, read_lines
+from nmt_repro.text.reading.lines import Purpose, Row, read_lines
+from nmt_repro.text.reading.markup import refuse_xml
+from nmt_repro.text.reading.wmt_xml import Kind, Segments, read_versions
 
 MAX_CHARACTERS = 200_000_000
-Segments = dict[str, str]  # by document and number, in the order of the file
 
 _TAG = re.compile(
     r"<(?P<tag>refset|doc)\b(?P<attributes>[^<>]*)>"
     r"|<seg\b(?P<id>[^<>]*?)(?:/>|>(?P<text>.*?)(?P<end></seg\s*>|<seg\b|\Z))",
     re.IGNORECASE | re.DOTALL,
 )
+_OTHER_ROOT = re.compile(r"<(dataset|tmx)\b", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""\b(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
 
 
-def read_segments(part: Part) -> Iterator[Row]:
+def read_segments(part: Part, purpose: Purpose) -> Iterator[Row]:
     """In the order of the source. The others are matched by name, and never by position."""
-    versions = [(part.source, version) for version in _versions(part.source)] if part.source else []
+    versions = []
+    if part.source:
+        versions = [(part.source, version) for version in _versions(part.source, "src", purpose)]
     if len(versions) > 1:
         raise UserError(f"{part.source}: holds several versions of its text, as references do.")
-    versions += [(file, version) for file in part.target or () for version in _versions(file)]
+    kind: Kind = "hyp" if purpose.role == "translation" else "ref"
+    for file in part.target or ():
+        versions += [(file, version) for version in _versions(file, kind, purpose)]
     if (found := len(versions) - part.has_source) != part.reference_count:
         raise UserError(
             f"{', '.join(map(str, part.target or ()))}: expected {part.reference_count} "
@@ -40,9 +46,13 @@ def read_segments(part: Part) -> Iterator[Row]:
         yield name, [segments[name] for _, segments in versions]
 
 
-def _versions(file: File) -> list[Segments]:
+def _versions(file: File, kind: Kind, purpose: Purpose) -> list[Segments]:
     """One for each translator. XML tells them apart by refset, and SGML by a document's sysid."""
-    markup = _whole(file)
+    markup = _whole(file, purpose)
+    if root := _OTHER_ROOT.search(markup, 0, 2000):
+        if root[1].lower() == "tmx":
+            refuse_xml(file, [root[0]])
+        return read_versions(file, kind, purpose.languages)
     versions: dict[tuple[int, str], Segments] = defaultdict(dict)
     refset, document = 0, dict[str, str]()
     for match in _TAG.finditer(markup):
@@ -63,9 +73,9 @@ def _versions(file: File) -> list[Segments]:
     return list(versions.values())
 
 
-def _whole(file: File) -> str:
+def _whole(file: File, purpose: Purpose) -> str:
     lines, size = [], 0
-    for line in read_lines(file):
+    for line in read_lines(file, purpose.keeps_nul):
         lines.append(line)
         if (size := size + len(line) + 1) > MAX_CHARACTERS:
             raise UserError(f"{file}: SGML may have at most {MAX_CHARACTERS:,} characters.")

@@ -6,14 +6,14 @@ from itertools import zip_longest
 
 from nmt_repro.config.corpora import File, Part
 from nmt_repro.errors import UserError
-from nmt_repro.text.reading.lines import Row, read_lines
+from nmt_repro.text.reading.lines import Purpose, Row, read_lines
 
 _TAG = re.compile(r"</?(doc|url|keywords|speaker|talkid|title|description|reviewer|translator)\b")
 _TITLE_TAGS = re.compile(r"</?(title|description)>")
 
 
-def read_talks(part: Part) -> Iterator[Row]:
-    sides = [_text(file, part.format == "ted_with_titles") for file in part.files]
+def read_talks(part: Part, purpose: Purpose) -> Iterator[Row]:
+    sides = [_text(file, part.format == "ted_with_titles", purpose) for file in part.files]
     for lines in zip_longest(*sides, fillvalue=(0, -1, "")):
         numbers, talks, texts = zip(*lines, strict=True)
         if len(set(talks)) > 1:
@@ -25,10 +25,10 @@ def read_talks(part: Part) -> Iterator[Row]:
         yield numbers[0], texts
 
 
-def _text(file: File, with_titles: bool) -> Iterator[tuple[int, int, str]]:
+def _text(file: File, with_titles: bool, purpose: Purpose) -> Iterator[tuple[int, int, str]]:
     """Each line of text, after its own number and that of its talk."""
     talk = 0
-    for number, line in enumerate(map(str.strip, read_lines(file)), 1):
+    for number, line in enumerate(map(str.strip, read_lines(file, purpose.keeps_nul)), 1):
         tag = _TAG.match(line)
         if not tag:
             yield number, talk, line
@@ -40,5 +40,5 @@ def _text(file: File, with_titles: bool) -> Iterator[tuple[int, int, str]]:
 
 def talk_ids(file: File) -> set[str]:
     """Of train.tags and of IWSLT's XML alike."""
-    lines = (line for line in read_lines(file) if "<talkid>" in line)
+    lines = (line for line in read_lines(file, keep_nul=True) if "<talkid>" in line)
     return {found for line in lines for found in re.findall(r"<talkid>\s*([^<\s]+)", line)}

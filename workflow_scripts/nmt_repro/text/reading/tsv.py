@@ -3,45 +3,70 @@
 import csv
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from nmt_repro.config.corpora import Part
 from nmt_repro.errors import UserError, unknown
-from nmt_repro.text.reading.lines import Row, read_lines
+from nmt_repro.text.reading.lines import Purpose, Row, read_checked
+from nmt_repro.text.reading.markup import FIRST_LINES, refuse_json, refuse_xml
 
-_LIKE_A_HEADING = re.compile(r"\s*[\w-]{1,20}( [\w-]{1,20})?\s*")
+_WORD = r"[\w-]{1,20}([./:][\w-]{1,20})?"
+_TERM = "source|target|text|sentence|segment|translation|reference|original"
+# One or two words, or up to four with such a term, and perhaps a remark in brackets.
+_LIKE_A_HEADING = re.compile(
+    rf"(?i)({_WORD}( {_WORD})?|(?=.{{0,60}}\b({_TERM})s?\b){_WORD}( {_WORD}){{2,3}})"
+    r"( ?[(\[].{1,30}[)\]]| [-/|] [\w-]{1,20})?:?"
+)
+_INDEX_HEADING = re.compile(r"|Unnamed: \d+")  # as pandas writes it, once and twice
+_NUL = "\ud800"  # its stand-in for the csv module. No decoded text has it
 _IN_QUOTES = re.compile(r'"([^"]|"")*"')
 
 
-def read_table(part: Part) -> Iterator[Row]:
+def read_table(part: Part, purpose: Purpose) -> Iterator[Row]:
     """Blank rows are skipped. All others need as many cells: a stray tab would shift them."""
-    rows = ((n, cells) for n, cells in _cells(part) if any(map(str.strip, cells)))
+    rows = ((n, cells) for n, cells in _cells(part, purpose) if any(map(str.strip, cells)))
     start, first = next(rows, (0, []))
     if not first:
         raise UserError(f"{part.tsv}: the file is empty.")
     width = part.width or len(first)
     _check_width(part, start, first, width)
-    if not part.columns and sum(bool(cell.strip()) for cell in first) > 2:
+    if not part.columns and any(map(str.strip, first[2:])):
         raise UserError(
             f"{part.tsv}, line {start}: {width} cells. Say which are the source and the target, "
-            "as in `columns: [1, 2]`."
+            f"as in `columns: {[1, 2] if first[0].strip() else [2, 3]}`."
         )
     indices = [_index(part, column, first, start) for column in part.chosen_columns]
+    following = list(islice(rows, FIRST_LINES))
+    if 0 in indices and width > 2:
+        _refuse_index(part, start, first[0], [cells[0] for _, cells in following])
     if not _has_header(part, [first[index] for index in indices], start):
         yield start, [first[index] for index in indices]
-    for number, cells in rows:
+    for number, cells in chain(following, rows):
         _check_width(part, number, cells, width)
         yield number, [cells[index] for index in indices]
 
 
-def _cells(part: Part) -> Iterator[tuple[int, list[str]]]:
+def _refuse_index(part: Part, number: int, heading: str, cells: list[str]) -> None:
+    if _INDEX_HEADING.fullmatch(heading.strip()) and all(c.strip().isdecimal() for c in cells):
+        raise UserError(
+            f"{part.tsv}, line {number}: column 1 has no name and numbers the rows, as pandas' "
+            "index does. Count it in `columns`, or give the columns by name."
+        )
+
+
+def _cells(part: Part, purpose: Purpose) -> Iterator[tuple[int, list[str]]]:
     assert part.tsv
-    lines = read_lines(part.tsv)
+    lines = read_checked(part.tsv, purpose.keeps_nul, refuse_xml, refuse_json)
     if part.quoted:
         # A line break inside a cell becomes a space.
-        reader = csv.reader((f"{line}\n" for line in lines), delimiter=part.separator, strict=True)
+        ended = (line.replace("\0", _NUL) + "\n" for line in lines)
+        reader = csv.reader(ended, delimiter=part.separator, strict=True)
         try:
             for cells in reader:
-                yield reader.line_num, [cell.replace("\n", " ") for cell in cells]
+                yield (
+                    reader.line_num,
+                    [cell.replace("\n", " ").replace(_NUL, "\0") for cell in cells],
+                )
         except csv.Error as error:
             raise UserError(f"{part.tsv}, line {reader.line_num}: bad quoting: {error}.") from None
         return
@@ -82,7 +107,7 @@ def _index(part: Part, column: int | str, first: list[str], number: int) -> int:
 def _has_header(part: Part, first: list[str], number: int) -> bool:
     if part.header or any(isinstance(column, str) for column in part.chosen_columns):
         return True
-    if part.header is None and all(map(_LIKE_A_HEADING.fullmatch, first)):
+    if part.header is None and all(_LIKE_A_HEADING.fullmatch(cell.strip()) for cell in first):
         raise UserError(
             f"{part.tsv}, line {number}: this may be a header. Set `header: true` or `false`."
         )
