@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from nmt_repro import paths
-from nmt_repro.config.corpora import VALID, Dataset, Part, Preparation, Tokenization
+from nmt_repro.config.corpora import VALID, Dataset, Preparation, Tokenization
 from nmt_repro.config.papers import PAPERS, TARGETS
 from nmt_repro.config.schema import Config, FigureName, Search, TableName
 from nmt_repro.config.studies import impossible_analyses, trained_systems
@@ -269,11 +269,7 @@ class Plan:
     def external(self, dataset: str, system: str) -> External:
         data, files = self.data[dataset], self.config.systems[system].translations or {}
         found = {s: files.get(f"{dataset}/{s}", files.get(s)) for s in data.settings.test_sets}
-        translations = {
-            name: Split([Part(target=[file])], self.config.files, data.settings.decodes_entities)
-            for name, file in found.items()
-            if file
-        }
+        translations = {name: data.corpus.translation(file) for name, file in found.items() if file}
         return External(data, system, translations)
 
     def given_splits(self, study_name: str) -> list[Split]:
