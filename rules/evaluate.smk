@@ -2,9 +2,7 @@
 
 # With the environment, since it pins SacreBLEU.
 SCORING_CODE = [
-    *paths.code(
-        "text/entities", "text/metrics", "text/words", "text/reading", "evaluation/statistics"
-    ),
+    *paths.code("config/languages", "text", "text/reading", "evaluation/statistics"),
     paths.PROJECT / "envs/analysis.yaml",
 ]
 
