@@ -15,7 +15,7 @@ GPU_FLOPS = {"fp32": 5e12, "fp16": 20e12, "bf16": 20e12}
 GPU_SECONDS_PER_BATCH = 0.05  # at the least: a small model waits for the host to start its kernels
 BYTES_PER_TOKEN = 4
 TOKENS_PER_SENTENCE = 25
-COMPRESSED = (".gz", ".bz2", ".xz", ".tgz", ".zip")
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".tgz", ".zip")
 
 
 def corpus_tokens(corpus: Corpus) -> int | None:
