@@ -9,12 +9,14 @@ run: [mine]
 
 datasets:
   my_corpus:
-    languages: [de, en] # source, target. They choose the tokenisers
+    languages: [de, en] # source, target. Codes such as deu and deu_Latn do too
+    segmentation: sentencepiece # raw text in and out, in any language
 
-    # UTF-8 with one sentence on each line, plain or as .gz, .bz2 or .xz.
+    # UTF-8 with one sentence on each line, plain or as .gz, .bz2, .xz or .zst.
     train: {source: train.de, target: train.en}
     # Or one table, with its columns by heading or by number:
     # train: {tsv: pairs.tsv, columns: [german, english]}
+    # A .tmx or .jsonl file needs no more than its name.
 
     # Sets that you do not give are held out of the training text.
     # valid: {source: valid.de, target: valid.en}
