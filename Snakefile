@@ -82,10 +82,17 @@ for study in [*TARGETS, *settings.studies, *settings.unusable]:
             lambda _, name=study: targets(name),
 
 
+onstart:
+    for line in announce_cost(workflow.dag, requests):
+        logger.warning(line)
+
+
 onsuccess:
     # ./reproduce prints this itself, also when there was nothing to do.
     if not workflow.output_settings.log_handler_settings:
         print_summary(settings, workflow.dag_settings.targets)
+    for line in plan_next_round(workflow.dag, find.plan, papers.plans):
+        logger.warning(line)
 
 
 onerror:

@@ -2,6 +2,20 @@
 # The margins of the claims that something makes no difference are ours: the papers name none.
 
 funmt:
+  overall:
+    text: FUNMT beats the Transformer, on average over its six corpora
+    where: Tables 2 to 4
+    study: [funmt_iwslt14, funmt_aspec, funmt_nist_big, funmt_wmt14_en_de, funmt_wmt14_en_fr, funmt_wmt17]
+    system: funmt
+    above: 0
+    claimed: 0.91
+  overall_open:
+    text: FUNMT beats the Transformer, on average over its four open corpora
+    where: Tables 3 and 4
+    study: [funmt_iwslt14, funmt_wmt14_en_de, funmt_wmt14_en_fr, funmt_wmt17]
+    system: funmt
+    above: 0
+    claimed: 0.85
   iwslt14:
     {text: FUNMT beats the Transformer on IWSLT14 De-En, where: Table 4, study: funmt_iwslt14, system: funmt, above: 0, claimed: 1.00}
   aspec:
@@ -78,7 +92,7 @@ parallel_attention:
   lower_loss:
     {text: AAPA-5 has the lower validation loss over its epochs, where: Figure 3, study: parallel_curves, measure: validation_loss, system: aapa5, below: 0}
   branches_differ:
-    {text: The branches attend differently, where: Figure 5, study: parallel_curves, measure: branch_distance, system: aapa5, above: 0.1}
+    {text: Heads of different branches differ more than those of one branch, where: Figure 5, study: parallel_curves, measure: branch_contrast, system: aapa5, above: 0}
   final_layer_flat:
     {text: The final layer's attention is flatter than the branches', where: Figure 6, study: parallel_curves, measure: final_flatness, system: aapa5, above: 0}
   equal_size:
@@ -86,4 +100,4 @@ parallel_attention:
   apa:
     {text: APA-6 beats a stack of equal size, where: control, study: parallel_controls, system: apa6, above: 0}
   converged:
-    {text: AAPA-5 still beats the Transformer after 50 epochs, where: control, study: parallel_converged, system: aapa5, above: 0}
+    {text: AAPA-5 still beats the Transformer when both are trained to convergence, where: control, study: parallel_converged, system: aapa5, above: 0}

@@ -71,6 +71,8 @@ recipes:
   parallel_wmt14:
     normalize_before: true
     share_embeddings: none
+    attention_dropout: 0.1
+    activation_dropout: 0.1
     adam_eps: 1.0e-9
     lr: 9.9e-4
     warmup_updates: 2000
@@ -82,7 +84,8 @@ recipes:
   parallel_iwslt16: # `best` scores every epoch, for Figure 4
     extends: parallel_wmt14
     selections: [last, best]
-  parallel_converged: {extends: parallel_wmt14, max_epochs: 50, selections: [overall]}
+  # With patience, the best epoch is among the last ten, from which the selection chooses.
+  parallel_converged: {extends: parallel_wmt14, max_epochs: 50, patience: 5, selections: [overall]}
   parallel_wmt16: {extends: parallel_wmt14, max_epochs: null, max_updates: 250000}
 
   fairseq_iwslt14:

@@ -34,6 +34,7 @@ from nmt_repro.workflow.paper_inputs import PaperInputs, paper_targets
 from nmt_repro.workflow.profiles import check_profiles, read_machine
 from nmt_repro.workflow.resources import Requests
 from nmt_repro.workflow.retries import Retries
+from nmt_repro.workflow.rounds import announce_cost, plan_next_round
 from nmt_repro.workflow.staleness import Staleness
 from nmt_repro.workflow.unfinished import member_keys, report_unfinished, study_so_far
 

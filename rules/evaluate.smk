@@ -81,7 +81,7 @@ rule score_run:
 rule score_external:
     input:
         texts=ancient(lambda w: produced(*find.external(w).splits)),
-        changed=lambda w: staleness.if_changed(paths.EXTERNAL_STATISTICS, w, find.external(w).key),
+        changed=lambda w: staleness.if_changed(find.external(w).statistics, w, find.external(w).key),
         code=SCORING_CODE,
     output:
         record=paths.EXTERNAL_STATISTICS,
@@ -99,6 +99,13 @@ rule score_external:
     shell:
         "python -m nmt_repro.jobs.call evaluation.statistics.score_external {params.flags:q}"
         " --system {wildcards.system} --output {output.record:q} &> {log:q}"
+
+
+use rule score_external as _score_external_seed with:
+    output:
+        record=paths.EXTERNAL_SEED,
+    log:
+        "results/logs/score_external/{dataset}/{system}/seed{seed}.log",
 
 
 rule collect_study:

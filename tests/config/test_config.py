@@ -1,13 +1,15 @@
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from helpers import OWN_CORPUS, config_of
-from nmt_repro.config import corpora, schema
+from nmt_repro.config import corpora, json_schema, schema
 from nmt_repro.config.loading import load_config
 from nmt_repro.errors import UserError
-from nmt_repro.paths import PROJECT
+from nmt_repro.paths import BUILT_IN_CONFIGS, PROJECT, STARTER
 from nmt_repro.workflow.profiles import check_runtimes
 
 
@@ -136,3 +138,20 @@ def test_the_docs_name_every_key_and_their_examples_load():
     assert examples
     for example in examples:
         config_of(example)
+
+
+CHECK = """
+import json, sys, jsonschema, pathlib, ruamel.yaml
+validator = jsonschema.Draft202012Validator(json.loads(pathlib.Path(sys.argv[1]).read_text()))
+for file in sys.argv[2:]:
+    print(validator.is_valid(ruamel.yaml.YAML(typ="safe").load(pathlib.Path(file))))
+"""
+
+
+def test_the_json_schema_is_current_and_tells_configs_from_slips():
+    assert json_schema.FILE.read_text(encoding="utf-8") == json_schema.json_schema()
+    Path("slip.yaml").write_text("recipes: {mine: {extends: cpu, droput: 0.3}}")
+    files = [*BUILT_IN_CONFIGS, PROJECT / "configs/rehearsal.yaml", STARTER, "slip.yaml"]
+    python = Path(shutil.which("snakemake")).with_name("python")  # it has the validator
+    answers = subprocess.check_output([python, "-c", CHECK, json_schema.FILE, *files], text=True)
+    assert answers.split() == ["True"] * 6 + ["False"]

@@ -89,12 +89,45 @@ def test_ours_and_the_published_stand_side_by_side_and_never_in_one_column():
         "3",
     ]
 
-    assert claim["claimed_is"] == "below"
+    assert (claim["claimed_is"], claim["size"]) == ("below", "larger than claimed")
 
     assert "| funmt | not run | 29.73† | – |" in table("table3")
     assert "| future_kd (quoted) | – | 29.42 | – |" in table("table3")
     assert {row["ours"] for row in read_csv(FOLDER / "tables/table3.csv")} == {""}
     assert verdict("wmt14_en_de")["verdict"] == verdict("aspec")["verdict"] == "not run"
+
+
+def test_the_overall_claim_is_the_mean_over_the_corpora_in_each_seed():
+    plan = planned()
+    gains = {"iwslt14": [1, 2, 3], "wmt14_en_de": [3, 2, 1], "wmt14_en_fr": [0, 0, 0]}
+    for study, by_seed in (gains | {"wmt17": [-1, -1, -1]}).items():
+        assert verdict("overall_open")["verdict"] == "not run"
+        scores = {"transformer": [30] * 3, "funmt": [30 + gain for gain in by_seed]}
+        plant(plan, f"funmt_{study}", scores)
+    row = verdict("overall_open")
+    assert [row[key] for key in ("verdict", "effect", "size")] == [
+        *("supported", "0.75", "smaller than claimed")
+    ]
+    assert verdict("overall")["data"] == "aspec_zh_ja and nist_zh_en are not supplied"
+
+
+def test_a_paper_adds_seeds_to_an_undecided_claim_alone_and_reads_them_at_the_next_look():
+    config = "papers: {funmt: {claims: [iwslt14, wmt17_en_de], max_seeds: 10}}"
+    plan = planned(config)
+    plant(plan, "funmt_wmt17", GAIN)
+    plant(plan, "funmt_iwslt14", {"transformer": [30] * 3, "funmt": [30, 32, 32]})
+    row = verdict("iwslt14")
+    assert (row["verdict"], row["size"], row["level"]) == ("inconclusive", "not ruled out", "0.96")
+    assert "It has 3 of 5 planned seeds" in row["open"] and row["more_seeds"] == "3"
+    assert "not among `claims`" in verdict("wmt14_en_fr")["data"]
+
+    plan, before = planned(config), plan.schedule.labels
+    assert plan.schedule.labels - before == {
+        f"iwslt14_de_en/funmt_iwslt14/{system}/seed{seed}" for system in GAIN for seed in (4, 5)
+    }
+    plant(plan, "funmt_iwslt14", {"transformer": [30] * 6, "funmt": [30, 32, 32, 32, 32, 9]})
+    assert [verdict("iwslt14")[key] for key in ("verdict", "seeds")] == ["supported", "5"]
+    assert planned(config).schedule.labels == plan.schedule.labels
 
 
 def test_a_missing_seed_is_shown_and_holds_back_the_mark_and_the_verdict():
@@ -190,7 +223,7 @@ def test_attention_maps_have_glyphs_for_chinese_and_japanese():
     describe(plan.record)
     source, tokens = plan.sources["attention-parallel_curves-seed1"], ["我们", "ひらがな", "$\\x$"]
     maps = [[[[1, 0, 0], [0.5, 0.5, 0], [0.1, 0.1, 0.8]]] * 2] * 3
-    measures = dict(branch_distance=[], final_flatness=[])
+    measures = dict(branch_contrast=[], final_flatness=[])
     Attention(key=source.key, tokens=tokens, maps=maps, **measures).save(Path(source.path))
     draw_figure("parallel_attention", "figure6")
     assert b"NotoSansCJK" in (FOLDER.parent / "parallel_attention/figures/figure6.pdf").read_bytes()

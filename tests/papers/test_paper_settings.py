@@ -137,20 +137,26 @@ def test_the_published_averages_are_the_means_of_their_sets():
 def test_a_claimed_gain_is_the_difference_of_the_published_scores():
     numbers = published_numbers()
     claims = [c for c in read_claims("funmt").values() if c.measure == "score" and c.claimed]
-    assert len(claims) == 12
-    for claim in claims:
+    assert len(claims) == 14
+
+    def gain(claim, study):
         sets = ["average", "valid", "test", "newstest2014", "newstest2017"]
-        keys = (CellKey(claim.study, claim.against[0], claim.selection, name) for name in sets)
+        selections = [claim.selection, "averaged"]  # NIST's table has no row without one
+        keys = (CellKey(study, claim.against[0], s, name) for s in selections for name in sets)
         key = next(filter(numbers.__contains__, keys))
-        gain = numbers[key._replace(system=claim.system[-1])].value - numbers[key].value
-        assert claim.claimed == pytest.approx(gain)
+        return numbers[key._replace(system=claim.system[-1])].value - numbers[key].value
+
+    for claim in claims:
+        mean = fmean(gain(claim, study) for study in claim.study)
+        assert claim.claimed == pytest.approx(mean, abs=0.005)
 
 
 @pytest.mark.parametrize("paper", PAPERS)
 def test_every_claim_is_of_runs_of_its_paper(paper):
     for claim in read_claims(paper).values():
-        assert claim.study in PAPERS[paper].studies
-        assert {*claim.system, *claim.against} <= {r.system for r in BUILT_IN.runs(claim.study)}
+        for study in claim.study:
+            assert study in PAPERS[paper].studies
+            assert {*claim.system, *claim.against} <= {run.system for run in BUILT_IN.runs(study)}
 
 
 @pytest.mark.parametrize(

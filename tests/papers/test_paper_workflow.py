@@ -59,7 +59,7 @@ def test_a_slice_of_the_rehearsal_and_a_report_of_it(tmp_path):
 
     # `figures` gathers the finished runs of every study that has them.
     models = stamps(Path("results/models"))
-    assert "The claims of funmt: 22 not run." in reproduce(tmp_path, "figures", *options)
+    assert "The claims of funmt: 24 not run." in reproduce(tmp_path, "figures", *options)
     assert stamps(Path("results/models")) == models
     assert "This is a rehearsal." in (funmt / "report.html").read_text()
     states = {row["system"]: row["state"] for row in read_csv(funmt / "tables/table7.csv")}

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 
+from nmt_repro.config.looks import planned_looks
 from nmt_repro.evaluation.bootstrap import Sample
+from nmt_repro.evaluation.effects import Effect, paired_gains
 from nmt_repro.papers.claims import Claim
-from nmt_repro.papers.effects import weighted_gain
-from nmt_repro.papers.rule import Effect, judge
+from nmt_repro.papers.power import Noise, simulate
+from nmt_repro.papers.rule import judge, judge_size
+from nmt_repro.paths import PROJECT
 
 SENTENCES = 150
 
@@ -15,12 +18,12 @@ def claim(**bounds):
 
 def around(mean, half):
     """Three equal seeds, whose interval is that of the sentences alone."""
-    return Effect([mean] * 3, (half / 1.959964) ** 2, 3)
+    return Effect.of([mean] * 3, (half / 1.959964) ** 2, 3)
 
 
 def test_the_interval_by_hand():
     # 4.303 is Student's t for two degrees of freedom: sqrt(4.303^2 * 1 / 3 + 1.96^2 * 0.25).
-    assert Effect([1, 2, 3], 0.25, 3).interval() == pytest.approx(
+    assert Effect.of([1, 2, 3], 0.25, 3).interval() == pytest.approx(
         (2 - 2.6705, 2 + 2.6705), abs=1e-3
     )
 
@@ -39,12 +42,62 @@ def test_the_interval_by_hand():
         (dict(above=0), [around(1, 0.4), around(2, 3)], "inconclusive"),
         (dict(above=0), [around(1, 0.4), around(-0.42, 0.4)], "inconclusive"),  # one of two
         (dict(above=0), [around(1, 0.4), around(-0.6, 0.4)], "contradicted"),
-        (dict(above=0), [Effect([9], 0, 1)], "inconclusive"),
-        (dict(above=0), [Effect([9, 9], 0, 3)], "inconclusive"),
+        (dict(above=0), [Effect.of([9], 0, 1)], "inconclusive"),
+        (dict(above=0), [Effect.of([9, 9], 0, 3)], "inconclusive"),
     ],
 )
 def test_the_rule(bounds, effects, verdict):
     assert judge(claim(**bounds), effects) == (verdict, effects[-1])
+
+
+@pytest.mark.parametrize(
+    ("bounds", "effect", "size"),
+    [
+        (dict(above=0, claimed=1), around(0.3, 0.1), "smaller than claimed"),
+        (dict(above=0, claimed=1), around(0.9, 0.4), "as claimed"),
+        (dict(above=0, claimed=1), around(2, 0.4), "larger than claimed"),
+        (dict(above=0, claimed=1), around(0.1, 0.4), "ruled out"),
+        (dict(above=0, claimed=1), around(-0.5, 0.4), "ruled out"),
+        (dict(above=0, claimed=1), around(0.5, 0.7), "not ruled out"),
+        (dict(below=0, claimed=-1), around(-0.3, 0.1), "smaller than claimed"),
+        (dict(above=-0.5, below=0.5, claimed=0.1), around(-0.3, 0.1), ""),
+        (dict(above=0, claimed=1), Effect.of([0, 0], 0, 3), ""),
+    ],
+)
+def test_the_claimed_size_is_judged_too(bounds, effect, size):
+    assert judge_size(claim(**bounds), *judge(claim(**bounds), [effect])) == size
+
+
+def power(true_effect, seeds=3, max_seeds=10, noise=None, trials=4000):
+    """The paper is right about a true gain, and claims +1.0 where there is none."""
+    looks = planned_looks(range(seeds), max_seeds)
+    return simulate(
+        claim(above=0, claimed=true_effect or 1), true_effect, looks, noise or Noise(), trials
+    )
+
+
+def test_planned_looks_find_true_gains_and_rule_out_false_ones():
+    assert power(1).supported >= 0.95 and power(0.5).supported >= 0.55
+    assert power(0).ruled_out >= 0.95
+
+
+@pytest.mark.parametrize("seed_sd", [0, 0.3, 0.6])
+@pytest.mark.parametrize("shared_variance", [0, 0.02, 0.3])
+def test_planned_looks_rarely_support_a_gain_that_is_not_there(seed_sd, shared_variance):
+    assert power(0, noise=Noise(seed_sd, shared_variance), trials=6000).supported <= 0.05
+
+
+def test_the_docs_have_the_table_of_the_simulation():
+    rows = []
+    for name, plan in {
+        "3 seeds": (3, None),
+        "5 seeds": (5, None),
+        "`max_seeds: 10`": (3, 10),
+    }.items():
+        found = [power(effect, *plan) for effect in (0, 0.3, 0.5, 1, 1.6)]
+        cells = [f"{p.supported:.0%}" + (f" ({p.seeds:.1f})" if plan[1] else "") for p in found]
+        rows.append(f"| {name} | {' | '.join(cells)} | {found[0].ruled_out:.0%} |")
+    assert "\n".join(rows) in (PROJECT / "docs/verdicts.md").read_text(), "\n".join(rows)
 
 
 def simulated(rng, gain, seeds, seed_sd, sentence_sd):
@@ -59,8 +112,8 @@ def simulated(rng, gain, seeds, seed_sd, sentence_sd):
             matches = rng.binomial(totals, (own + rng.normal(0, seed_sd)).clip(0, 1))
             yield seed, Sample("bleu", np.column_stack([lengths, lengths, matches, totals]))
 
-    by_seed, variance = weighted_gain([(1, dict(system(0.4 + gain)), dict(system(0.4)))])
-    return judge(claim(above=0), [Effect(by_seed, variance, seeds)])[0]
+    gains = paired_gains(dict(system(0.4 + gain)), dict(system(0.4)))
+    return judge(claim(above=0), [Effect.over(gains, range(seeds))])[0]
 
 
 @pytest.mark.slow

@@ -17,6 +17,7 @@ from nmt_repro import paths
 from nmt_repro.config.loading import load_config
 from nmt_repro.config.schema import Config, Study
 from nmt_repro.corpus.subset import take_subset
+from nmt_repro.paths import PROJECT
 from nmt_repro.planning.plan import Plan
 from nmt_repro.planning.texts import download_path
 from nmt_repro.storage.hashes import checksum
@@ -109,7 +110,8 @@ def write_files():
 
 @pytest.fixture(scope="module")
 def config():
-    return load_config([PINS / "hashes.yaml"])
+    """With the file that undoes the corrections of built-in entries, as the docs give it."""
+    return load_config([PROJECT / "configs/release-0.1.yaml", PINS / "hashes.yaml"])
 
 
 def names_of(run):

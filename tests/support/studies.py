@@ -11,7 +11,7 @@ from nmt_repro.planning.plan import Plan
 def score_study(config, name="s"):
     plan, folder, statistics = Plan(config), Path(name), []
     for external in plan.externals(name):
-        statistics.append(folder / f"{external.data.name}-{external.system}.json")
+        statistics.append(folder / external.statistics)
         files = {test_set: split.text for test_set, split in external.translations.items()}
         scoring = external.data.scoring(files)
         score_external(external.key, external.system, scoring, files, statistics[-1])

@@ -47,8 +47,6 @@ def finished(tmp_path_factory):
     with subprocess.Popen(command, cwd=project, stderr=subprocess.DEVNULL) as driver:
         wait_for(lambda: list(project.glob("results/models/*/checkpoint_last.pt")), driver)
         driver.kill()
-    assert "--unlock" in run(project, succeeds=False)
-    run(project, "--unlock")
     run(project)
     return project
 

@@ -41,10 +41,15 @@ TRANSLATION = RUN + "/translations/{selection}/{test_set}.txt"
 TOKENS = RUN + "/translations/{selection}/{test_set}.tok"
 RUN_STATISTICS = RUN + "/statistics.json.gz"
 EXTERNAL_STATISTICS = "results/external/{dataset}/{system}/statistics.json.gz"
+EXTERNAL_SEED = "results/external/{dataset}/{system}/seed{seed}.json.gz"
 STUDY = "results/studies/{study}"
 STUDY_RECORD = STUDY + "/study.json.gz"
 SCORES = STUDY + "/scores.csv"
-SCORE_FILES = [SCORES, STUDY + "/significance.csv", STUDY + "/by_length.csv"]
+EFFECTS = STUDY + "/effects.csv"
+SCORE_FILES = [
+    *(SCORES, STUDY + "/significance.csv", STUDY + "/by_length.csv"),
+    *(EFFECTS, STUDY + "/effects_by_length.csv"),
+]
 TABLE = STUDY + "/tables/{name}"
 FIGURE = STUDY + "/figures/{name}"
 REPORT = STUDY + "/report.html"
@@ -88,6 +93,7 @@ TRAINING_LOG = "train.log"
 PROGRESS = "progress.json"
 FAILURE = "failure.json"
 PRUNED = "pruned.json"
+WANTED_SEEDS = "seeds.json"
 LAST_CHECKPOINT = "checkpoint_last.pt"
 SIDES = ("src", "tgt")
 

@@ -79,8 +79,10 @@ def main(argv: list[str]) -> int:
         print_exception(error)
         return 1
     if succeeded and args.logger == ["nmt-repro"] and not (args.until or args.omit_from):
+        start = Path.cwd()  # where any next round must begin
         os.chdir(folder)
         print_summary(config, args.targets)
+        os.chdir(start)
     return 0 if succeeded else 1
 
 

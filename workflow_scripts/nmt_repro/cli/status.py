@@ -14,7 +14,9 @@ from rich.table import Column, Table
 from nmt_repro import paths
 from nmt_repro.errors import UserError
 from nmt_repro.labels import clock
-from nmt_repro.planning.plan import Plan, Run
+from nmt_repro.papers.plan import chosen_runs
+from nmt_repro.planning.plan import Plan
+from nmt_repro.planning.runs import Run
 from nmt_repro.storage.locks import holder
 from nmt_repro.storage.records import TrainingRecord
 from nmt_repro.storage.states import ModelState
@@ -40,7 +42,7 @@ def print_status(plan: Plan, watch: bool = False) -> None:
     with Live(
         _overview(plan), console=console, auto_refresh=False, vertical_overflow="visible"
     ) as live:
-        while watch and _driver(_jobs_here()):
+        while watch and _is_driven():
             time.sleep(SECONDS_BETWEEN_LOOKS)
             live.update(_overview(plan), refresh=True)
     if not console.is_terminal:
@@ -74,6 +76,13 @@ def _driver(jobs: Iterable[slurm.QueuedJob]) -> str:
     return f"The driver is {call.driver if call else 'running'}." if holder(DRIVERS) else ""
 
 
+def _is_driven() -> bool:
+    """Between two rounds, there is no driver for a moment."""
+    if not _driver(_jobs_here()):
+        time.sleep(SECONDS_BETWEEN_LOOKS)
+    return bool(_driver(_jobs_here()))
+
+
 def _overview(plan: Plan) -> RenderableType:
     jobs = _jobs_here()
     table = Table(
@@ -83,9 +92,8 @@ def _overview(plan: Plan) -> RenderableType:
         Column("Cause", overflow="fold"),
         box=box.SIMPLE_HEAD,
     )
-    runs = {run.label: run for study in plan.chosen_studies() for run in plan.trainings(study)}
-    for label, run in runs.items():
-        table.add_row(label, *status_of(run, jobs))
+    for run in chosen_runs(Plan(plan.config)):  # afresh, since a look may have added some
+        table.add_row(run.label, *status_of(run, jobs))
     return Group(table, _driver(jobs) or "No driver is running, so no further job will start.")
 
 

@@ -15,10 +15,11 @@ from nmt_repro import paths
 from nmt_repro.config.papers import TARGETS
 from nmt_repro.config.schema import Config
 from nmt_repro.config.studies import is_command
-from nmt_repro.labels import METRICS, SELECTIONS, mean_and_sd
+from nmt_repro.labels import METRICS, SELECTIONS, describe_effect, mean_and_sd
 from nmt_repro.storage.records import StudyRecord
 from nmt_repro.storage.states import ModelState, finished_models, stored_studies
 
+HALF_WIDTH = 18  # of the forest plot, in characters
 NEXT_STEPS = f"""\
 The demo's corpus is generated, so its scores show only that the pipeline works. For real data:
   {paths.COMMAND} init        writes a starter config for your own corpus
@@ -48,14 +49,17 @@ def print_summary(config: Config, targets: Collection[str]) -> None:
         if not Path(paths.REPORT.format(study=name)).exists():
             continue  # an option such as --until stopped short of it
         study = StudyRecord.load(Path(paths.STUDY_RECORD.format(study=name)))
+        _print_effects(console, study)
         with Path(paths.SCORES.format(study=name)).open(encoding="utf-8") as file:
             rows = list(csv.DictReader(file))
         for dataset, summary in study.datasets.items():
             heading = f"\n{name}: {METRICS[summary.metrics[0]]} on {summary.label(dataset)}"
             if study.selections:
-                seeds, some = len(study.seeds), "up to " if study.unfinished else ""
                 heading += f", {SELECTIONS[study.selections[0]]}"
-                heading += f", mean ± SD of {some}{seeds} seeds" if seeds > 1 else ", one seed"
+            if (seeds := study.seeds_in_words) != "one seed":
+                heading += f", mean ± SD of {seeds}"
+            elif study.selections:
+                heading += ", one seed"
             console.print(heading)
             console.print(_table(study, dataset, rows))
             for line in study.data[dataset].differences(dataset) if dataset in study.data else ():
@@ -69,6 +73,35 @@ def print_summary(config: Config, targets: Collection[str]) -> None:
         console.print(f"Report: {report}", soft_wrap=True)
         if name == "demo":
             console.print(f"\n{NEXT_STEPS}", soft_wrap=True)
+
+
+def _print_effects(console: Console, study: StudyRecord) -> None:
+    """A sentence for each system, and a forest plot of those that have an interval."""
+    folder = Path(paths.STUDY.format(study=study.name))
+    rows = study.headline_effects(folder) if (folder / "effects.csv").exists() else []
+    for dataset in study.datasets:
+        own = [row for row in rows if row["dataset"] == dataset]
+        if own:
+            console.print(f"\n{study.name}: effects on {dataset}")
+        for row in own:
+            console.print(describe_effect(row, study.margin), soft_wrap=True)
+        if own := [row for row in own if row["ci_low"]]:
+            reach = max(abs(float(row[end])) for row in own for end in ("ci_low", "ci_high")) or 1
+            plot = Table.grid(padding=(0, 2), pad_edge=True)
+            for row in own:
+                plot.add_row(row["system"], _forest_line(row, reach), row["conclusion"])
+            plot.add_row("", f"{-reach:<+{HALF_WIDTH}.2f}0{reach:>+{HALF_WIDTH}.2f}")
+            console.print(plot)
+
+
+def _forest_line(row: dict[str, str], reach: float) -> str:
+    low, middle, high = (
+        round(HALF_WIDTH * (1 + float(row[name]) / reach))
+        for name in ("ci_low", "effect", "ci_high")
+    )
+    line = ["-" if low <= column <= high else " " for column in range(2 * HALF_WIDTH + 1)]
+    line[HALF_WIDTH], line[middle] = "|", "o"
+    return "".join(line)
 
 
 def _print_models(console: Console) -> None:
@@ -90,10 +123,18 @@ def _print_verdicts(console: Console, paper: str) -> None:
     report = Path(paths.PAPER_REPORT.format(paper=paper))
     if report.exists():
         with Path(paths.CLAIMS.format(paper=paper)).open(encoding="utf-8") as file:
-            verdicts = Counter(row["verdict"] for row in csv.DictReader(file))
+            verdicts = Counter(map(_verdict_and_size, csv.DictReader(file)))
         counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
         console.print(f"\nThe claims of {paper}: {counts}.", soft_wrap=True)
         console.print(f"Report: {report.absolute()}", soft_wrap=True)
+
+
+def _verdict_and_size(row: dict[str, str]) -> str:
+    sizes = {
+        "ruled out": " with the claimed size ruled out",
+        "smaller than claimed": " but smaller",
+    }
+    return row["verdict"] + sizes.get(row.get("size", ""), "")
 
 
 def _table(study: StudyRecord, dataset: str, rows: list[dict[str, str]]) -> Table:

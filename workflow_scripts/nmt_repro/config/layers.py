@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from nmt_repro.config.corpora import spelt_out
 from nmt_repro.errors import UserError, unknown
+from nmt_repro.paths import CLAIMS_FILE
 
 SECTIONS = {
     "files": "file",
@@ -71,6 +73,11 @@ class Layer:
         if not isinstance(entries, dict):
             raise self.error([section], "expected names, each followed by its settings.")
         return {str(name): entry for name, entry in entries.items()}
+
+
+@cache
+def stated_claims(paper: str) -> Mapping[str, Any]:
+    return Layer.read(CLAIMS_FILE).values[paper]
 
 
 class Stack:

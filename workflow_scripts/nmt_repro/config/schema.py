@@ -10,9 +10,12 @@ from nmt_repro.config.corpora import Dataset, File
 from nmt_repro.config.values import Listed, Name, Rate, Seeds, Settings, Several, Share, fault
 
 MAX_BEAM = 1000
+MaxSeeds = Annotated[int, Field(gt=1, le=100)]
 Selection = Literal["last", "best", "averaged", "overall", "last_five", "last_ten"]
-TableName = Literal["scores", "significance", "by_length", "sweep", "trainings"]
-FigureName = Literal["significance", "by_length", "learning_curves", "sweep", "agreement"]
+TableName = Literal["effects", "scores", "significance", "by_length", "sweep", "trainings"]
+FigureName = Literal[
+    "effects", "significance", "by_length", "learning_curves", "sweep", "agreement"
+]
 
 
 class Funmt(Settings):
@@ -48,7 +51,13 @@ class System(MethodSettings):
     encoder_layers: PositiveInt | None = None
     decoder_layers: PositiveInt | None = None
     drafts: Annotated[Listed[Name], Field(max_length=9)] = []
-    translations: Annotated[dict[str, File], Field(min_length=1)] | None = None
+    translations: Annotated[dict[str, Several[File]], Field(min_length=1)] | None = None
+
+    @property
+    def translated_seeds(self) -> list[int | None]:
+        """A list of files has one for each seed. A single file has no seed."""
+        count = max(map(len, (self.translations or {}).values()), default=0)
+        return [None] if count == 1 else list(range(1, count + 1))
 
     @model_validator(mode="after")
     def _refuse_settings_without_effect(self) -> "System":
@@ -69,6 +78,8 @@ class System(MethodSettings):
             for keys, holds, needed in conditions:
                 if key in keys and not holds:
                     raise fault(f"has no effect without {needed}.", key)
+        if len(set(map(len, (self.translations or {}).values()))) > 1:
+            raise fault("every test set needs as many files, one for each seed.", "translations")
         if self.module and self.reverse_decoder:
             raise fault("cannot be combined with `reverse_decoder`.", "module")
         return self
@@ -152,6 +163,11 @@ class Sweep(Settings):
         return {f"{self.system}-{self.setting}-{value}": value for value in self.values}
 
 
+def _check_max_seeds(seeds: list[int], max_seeds: int | None) -> None:
+    if max_seeds and max_seeds < len(seeds):
+        raise fault(f"must be at least the {len(seeds)} of `seeds`.", "max_seeds")
+
+
 class Study(Settings):
     description: str = ""
     datasets: Several[Name]
@@ -159,9 +175,16 @@ class Study(Settings):
     systems: Several[Name]
     baseline: Name | None = None
     seeds: Seeds = [1]
+    max_seeds: MaxSeeds | None = None
+    margin: PositiveFloat = 0.5
     sweep: Sweep | None = None
     tables: list[TableName] | None = None
     figures: list[FigureName] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> "Study":
+        _check_max_seeds(self.seeds, self.max_seeds)
+        return self
 
     @property
     def baseline_system(self) -> str:
@@ -171,6 +194,14 @@ class Study(Settings):
 class PaperSettings(Settings):
     seeds: Seeds = [1, 2, 3]  # of those of its studies that set none
     also: Listed[Name] = []  # studies on other data, whose results stand beside the verdicts
+    claims: Several[Name] | None = None  # by default, all of them, with every table and figure
+    max_seeds: MaxSeeds | None = None
+    gpu_hours: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> "PaperSettings":
+        _check_max_seeds(self.seeds, self.max_seeds)
+        return self
 
 
 class Config(Settings):
@@ -198,4 +229,5 @@ class Config(Settings):
         for name, dataset in self.datasets.items():
             yield from ((["datasets", name], file) for file in dataset.files())
         for name, system in self.systems.items():
-            yield from ((["systems", name], file) for file in (system.translations or {}).values())
+            for files in (system.translations or {}).values():
+                yield from ((["systems", name], file) for file in files)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pydantic import ValidationError
 
 from nmt_repro.config.corpora import Dataset
+from nmt_repro.config.layers import stated_claims
 from nmt_repro.config.papers import PAPERS, TARGETS
 from nmt_repro.config.schema import Config, Recipe, Study, System
 from nmt_repro.errors import unknown
@@ -31,6 +32,8 @@ def check_names(config: Config) -> None:
     for name, paper in config.papers.items():
         _require(["papers", name], "paper", [name], PAPERS)
         _require(["papers", name, "also"], "study", paper.also, config.studies)
+        if paper.claims:
+            _require(["papers", name, "claims"], "claim", paper.claims, stated_claims(name))
     for name, system in config.systems.items():
         _require(keys := ["systems", name, "drafts"], "system", system.drafts, config.systems)
         for drafter in system.drafts:
@@ -106,6 +109,7 @@ def impossible_analyses(config: Config, study: Study) -> set[str]:
     trained = [system for system in trained if not system.translations]
     datasets = [config.datasets[name] for name in study.datasets]
     possible = {
+        "effects": len(study.systems) > 1,
         "significance": len(study.systems) > 1,
         "by_length": any({*d.test_sets} & {*d.sets_with_source} for d in datasets),
         "sweep": study.sweep,

@@ -1,6 +1,6 @@
 """The paired bootstrap (Koehn 2004), two-sided. It measures the noise of the test set alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,16 @@ RESAMPLES = 1000
 SEED = 12345
 
 
+def _resamples(size: int) -> Iterator[NDArray[np.int64]]:
+    """How often each sentence is drawn."""
+    rng = np.random.default_rng(SEED)
+    return (np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
+
+
+def resampled_means(values: Sequence[float]) -> NDArray[np.float64]:
+    return np.array([counts @ values for counts in _resamples(len(values))]) / len(values)
+
+
 class Sample:
     """One system's statistics on one set. All samples of one size are resampled alike."""
 
@@ -23,9 +33,7 @@ class Sample:
 
     @cached_property
     def resampled_scores(self) -> NDArray[np.float64]:
-        size, rng = len(self.rows), np.random.default_rng(SEED)
-        draws = (rng.integers(size, size=size) for _ in range(RESAMPLES))
-        return np.array([self._score(np.bincount(d, minlength=size) @ self.rows) for d in draws])
+        return np.array([self._score(counts @ self.rows) for counts in _resamples(len(self.rows))])
 
     def _score(self, totals: NDArray[np.float64]) -> float:
         return score_of_totals(self.metric, totals.astype(np.int64).tolist())

@@ -1,11 +1,20 @@
 """Gathers a study's records into one, which is all that its scores and figures need."""
 
+import re
 from pathlib import Path
 from typing import get_args
 
 from nmt_repro.config.schema import FigureName, TableName
 from nmt_repro.paths import FIGURE_FORMATS, TABLE_FORMATS
 from nmt_repro.storage.records import DataStats, Statistics, StudyOutline, StudyRecord, Unfinished
+
+
+def load_statistics(path: Path) -> Statistics:
+    """For one of a list of finished translations, the file's name has the seed."""
+    statistics = Statistics.load(path)
+    if seed := re.fullmatch(r"seed(\d+)\.json\.gz", path.name):
+        statistics.seed = int(seed[1])
+    return statistics
 
 
 def collect(
@@ -26,6 +35,6 @@ def collect(
         key=key,
         **outline.model_dump(),
         data={path.parent.name: DataStats.load(path) for path in data},
-        statistics=[Statistics.load(path) for path in statistics],
+        statistics=list(map(load_statistics, statistics)),
         unfinished=unfinished,
     ).save(output)

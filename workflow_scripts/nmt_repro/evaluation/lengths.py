@@ -7,6 +7,7 @@ from nmt_repro.text.metrics import is_meaningful, score_of_rows
 
 WIDTH = 10
 OPEN_BUCKET = 6  # 61 and longer
+Rows = Sequence[Sequence[int]]
 
 
 class Bucket(NamedTuple):
@@ -16,13 +17,17 @@ class Bucket(NamedTuple):
     score: float | None
 
 
-def by_length(
-    metric: str, rows: Sequence[Sequence[int]], lengths: Sequence[int]
-) -> Iterator[Bucket]:
-    """Every bucket up to that of the longest sentence. Empty sources fall in the first."""
+def bucket_rows(rows: Rows, lengths: Sequence[int]) -> list[Rows]:
+    """Of every bucket up to that of the longest sentence. Empty sources fall in the first."""
     indices = [min(max(length - 1, 0) // WIDTH, OPEN_BUCKET) for length in lengths]
-    for bucket in range(max(indices) + 1):
-        members = [row for row, index in zip(rows, indices, strict=True) if index == bucket]
+    return [
+        [row for row, index in zip(rows, indices, strict=True) if index == bucket]
+        for bucket in range(max(indices) + 1)
+    ]
+
+
+def by_length(metric: str, rows: Rows, lengths: Sequence[int]) -> Iterator[Bucket]:
+    for bucket, members in enumerate(bucket_rows(rows, lengths)):
         yield Bucket(
             min_length=0 if bucket == 0 and 0 in lengths else bucket * WIDTH + 1,
             max_length=None if bucket == OPEN_BUCKET else (bucket + 1) * WIDTH,

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from nmt_repro.storage.records import DataStats, Statistics, StudyOutline, StudyRecord, Unfinished
+from nmt_repro.evaluation.collect import load_statistics
+from nmt_repro.storage.records import DataStats, StudyOutline, StudyRecord, Unfinished
 
 
 def publish(
@@ -20,7 +21,7 @@ def publish(
     earlier = [StudyRecord.load(path) for path in output.parents[1].glob(f"*/{output.name}")]
     known = [
         *(s for record in earlier for s in record.statistics),
-        *map(Statistics.load, statistics),
+        *map(load_statistics, statistics),
     ]
     selections = outline.selections[:1]
     for member in known:
@@ -29,7 +30,7 @@ def publish(
         (member.dataset, member.system, member.key): member for member in known if member.scored
     }
     members = [by_key[key] for key in keys if key in by_key]
-    done = {(member.dataset, member.system, member.run and member.run.seed) for member in members}
+    done = {(member.dataset, member.system, member.any_seed) for member in members}
     lacking = [u for u in unfinished if (u.dataset, u.system, u.seed) not in done]
     for gap in lacking:  # a published record outlives the job
         gap.state = "not run" if gap.state == "running" else gap.state

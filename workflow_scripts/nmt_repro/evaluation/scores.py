@@ -1,40 +1,22 @@
-"""Writes a study's scores.csv, significance.csv and by_length.csv from its record."""
+"""Writes a study's scores, tests and effects as CSV files, from its record."""
 
 import csv
-import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from nmt_repro.config.corpora import POOLED, VALID
-from nmt_repro.evaluation.bootstrap import Comparison, Sample, compare
+from nmt_repro import paths
+from nmt_repro.config.corpora import VALID
+from nmt_repro.evaluation.bootstrap import Comparison, compare
+from nmt_repro.evaluation.conclusions import EFFECT_COLUMNS, LENGTH_COLUMNS, Conclusions
+from nmt_repro.evaluation.entries import Entry, ScoreKey, study_entries
 from nmt_repro.evaluation.lengths import Bucket, by_length
-from nmt_repro.storage.records import Scored, Statistics, StudyRecord
-
-
-class ScoreKey(NamedTuple):
-    dataset: str
-    recipe: str | None
-    system: str
-    seed: int | None
-    selection: str | None
-    test_set: str
-    metric: str
-
-
-@dataclass(frozen=True)
-class Entry:
-    key: ScoreKey
-    scored: Scored
-    sample: Sample
-    lengths: list[int] | None
+from nmt_repro.storage.records import StudyRecord, WantedSeeds
 
 
 def write_scores(record: Path) -> None:
     study, folder = StudyRecord.load(record), record.parent
-    entries = [entry for statistics in study.statistics for entry in _entries(study, statistics)]
+    entries = study_entries(study)
     tested = [entry for entry in entries if entry.key.test_set != VALID]
     _write(
         folder / "scores.csv",
@@ -56,58 +38,23 @@ def write_scores(record: Path) -> None:
             for bucket in by_length(entry.key.metric, entry.scored.rows, entry.lengths)
         ),
     )
-
-
-def _entries(study: StudyRecord, statistics: Statistics) -> Iterator[Entry]:
-    run, lengths = statistics.run, dict(statistics.source_lengths)
-    test_sets = study.datasets[statistics.dataset].test_sets
-    if all(name in lengths for name in test_sets):
-        lengths[POOLED] = [length for name in test_sets for length in lengths[name]]
-    for scored in [*statistics.scored, *_pooled(statistics.scored, test_sets)]:
-        key = ScoreKey(
-            statistics.dataset,
-            run.recipe if run else None,
-            statistics.system,
-            run.seed if run else None,
-            scored.selection,
-            scored.test_set,
-            scored.metric,
-        )
-        yield Entry(key, scored, Sample(scored.metric, scored.rows), lengths.get(scored.test_set))
-
-
-def _pooled(scored: list[Scored], test_sets: list[str]) -> Iterator[Scored]:
-    """All test sets as one corpus, where there are several and the system translated them all."""
-    groups: dict[tuple[str | None, str], dict[str, Scored]] = defaultdict(dict)
-    for entry in scored:
-        groups[entry.selection, entry.metric][entry.test_set] = entry
-    for by_set in groups.values():
-        if len(test_sets) > 1 and by_set.keys() >= set(test_sets):
-            parts = [by_set[name] for name in test_sets]
-            signature = parts[0].signature
-            if any(part.signature != signature for part in parts):
-                signature = re.sub(r"nrefs:\w+", "nrefs:var", signature)
-            rows = [row for part in parts for row in part.rows]
-            changes = {"test_set": POOLED, "signature": signature, "rows": rows}
-            yield parts[0].model_copy(update=changes)
+    conclusions = Conclusions(study, entries)
+    _write(folder / "effects.csv", EFFECT_COLUMNS, conclusions.effects())
+    _write(folder / "effects_by_length.csv", LENGTH_COLUMNS, conclusions.effects_by_length())
+    if study.max_seeds:
+        wanted = WantedSeeds(key=study.first_look, seeds=conclusions.wanted)
+        wanted.save(folder / paths.WANTED_SEEDS)
 
 
 def _comparisons(entries: list[Entry], baseline: str) -> Iterator[list[Any]]:
-    """Trained systems meet at equal seed and selection. Finished translations meet every run."""
-    baselines = defaultdict(list)
+    """A row of finished translations carries the recipe, seed and selection that they meet."""
+    baselines = [entry for entry in entries if entry.key.system == baseline]
     for entry in entries:
-        if entry.key.system == baseline:
-            baselines[entry.key.dataset, entry.key.test_set, entry.key.metric].append(entry)
-    for entry in entries:
-        key = entry.key
-        if key.system == baseline:
-            continue
-        for other in baselines[key.dataset, key.test_set, key.metric]:
-            both_trained = key.recipe and other.key.recipe
-            if both_trained and key != other.key._replace(system=key.system):
-                continue
-            named = key if key.recipe else other.key._replace(system=key.system)
-            yield [*named[:3], baseline, *named[3:], *compare(entry.sample, other.sample)]
+        for other in baselines:
+            if entry.key.system != baseline and entry.key.meets(other.key):
+                pairs = zip(entry.key, other.key, strict=True)
+                names = [theirs if ours is None else ours for ours, theirs in pairs]
+                yield [*names[:3], baseline, *names[3:], *compare(entry.sample, other.sample)]
 
 
 def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -1,7 +1,5 @@
 """All that determines a model's weights, and the fingerprint that names it."""
 
-from collections.abc import Sequence
-
 from nmt_repro.config.corpora import Preparation
 from nmt_repro.config.schema import MethodSettings, Optimization, Recipe, System
 from nmt_repro.config.values import Settings
@@ -29,8 +27,6 @@ class Training(Settings):
         recipe: Recipe,
         system: System,
         seed: int,
-        drafters: Sequence["Training"] = (),
-        valid_set: str = "",
     ) -> "Training":
         """Spell out what the config leaves implicit, so that equal trainings compare equal."""
         stack = system.encoder_layers or recipe.encoder_layers
@@ -47,13 +43,7 @@ class Training(Settings):
         if method.agreement == "none":
             method = method.part(MethodSettings, agreement="mse", lambda_a=0)
         return cls(
-            data=data,
-            preparation=preparation,
-            recipe=optimization,
-            method=method,
-            seed=seed,
-            drafters=list(drafters),
-            valid_set=valid_set,
+            data=data, preparation=preparation, recipe=optimization, method=method, seed=seed
         )
 
     @property

@@ -54,8 +54,8 @@ def significance(outcome: Outcome, key: CellKey, baseline: str) -> str:
         outcome.samples(system, key.test_set, "", key.selection)
         for system in (key.system, baseline)
     )
-    seeds = outcome.outline.seeds
-    if key.system == baseline or not set(seeds) <= ours.keys() & theirs.keys():
+    seeds = ours.keys() & theirs.keys()
+    if key.system == baseline or not set(outcome.outline.seeds) <= seeds:
         return ""
     return mark(pd.DataFrame([compare(ours[seed], theirs[seed]) for seed in seeds]))
 
@@ -109,7 +109,7 @@ class Cells:
         )
         shown = ours.absence if ours.mean is None else _spread(ours.mean, ours.sd, form) + sign
         return [
-            shown + (f" ({_state(ours)})" if ours.by_seed and not ours.is_complete else ""),
+            shown + (f" ({_state(ours)})" if len(ours.by_seed) not in (0, ours.planned) else ""),
             _spread(theirs.value, theirs.sd, form) + theirs.mark if theirs else MISSING,
             number(difference, "+" + form.lstrip("+")),
         ]
@@ -118,6 +118,8 @@ class Cells:
 def _state(ours: Measured) -> str:
     if not ours.by_seed:
         return ours.absence
+    if len(ours.by_seed) > ours.planned:
+        return f"{len(ours.by_seed)} seeds"
     failed = ", failed" if ours.absence == "failed" else ""
     return "done" if ours.is_complete else f"{len(ours.by_seed)} of {ours.planned} seeds{failed}"
 

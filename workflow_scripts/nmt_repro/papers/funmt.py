@@ -10,7 +10,7 @@ from nmt_repro.config.papers import BOTH, FUNMT_WMT, NIST_BASE, NIST_BIG
 from nmt_repro.labels import METRICS, MISSING, SELECTIONS, number
 from nmt_repro.papers import tables
 from nmt_repro.papers.cells import BESIDE, LEGEND, MARKS, CellKey, Cells, published_numbers
-from nmt_repro.papers.effects import speed_changes
+from nmt_repro.papers.measures import speed_changes
 from nmt_repro.papers.ratings import FAULTS, Ratings
 from nmt_repro.papers.stored import AVERAGE, Measured, Outcome, Stored
 from nmt_repro.reporting.formats import Section, Table

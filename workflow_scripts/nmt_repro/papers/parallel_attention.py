@@ -5,7 +5,7 @@ from nmt_repro.config.papers import PARALLEL_IWSLT, PARALLEL_WMT14, PARALLEL_WMT
 from nmt_repro.labels import METRICS, MISSING, number
 from nmt_repro.papers import tables
 from nmt_repro.papers.cells import BESIDE, LEGEND, CellKey, Cells, PaperNumber, published_numbers
-from nmt_repro.papers.effects import speed_changes
+from nmt_repro.papers.measures import speed_changes
 from nmt_repro.papers.stored import Measured, Stored
 from nmt_repro.reporting.formats import Section, Table
 from nmt_repro.text.metrics import SENTENCE_MEAN

@@ -3,18 +3,21 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 
 from nmt_repro import paths
 from nmt_repro.config.loading import load_config
-from nmt_repro.config.papers import FOR_EACH_SEED, PAPERS, Material, record_name
+from nmt_repro.config.papers import FOR_EACH_SEED, PAPERS, TARGETS, Material, record_name
 from nmt_repro.config.schema import Config
-from nmt_repro.errors import UserError
 from nmt_repro.papers.departures import of_corpus, of_recipe, of_sweep, of_system
-from nmt_repro.planning.plan import Data, Plan, Run
+from nmt_repro.papers.schedule import Schedule
+from nmt_repro.planning.plan import Plan
+from nmt_repro.planning.runs import Data, Run, with_drafters
 from nmt_repro.storage.hashes import checksum, digest
 from nmt_repro.storage.paper_records import Experiment, PaperRecord
 from nmt_repro.storage.records import StudyOutline
+from nmt_repro.storage.states import record_of_study
 
 
 @dataclass(frozen=True)
@@ -45,14 +48,24 @@ def _built_in() -> Config:
     return load_config()
 
 
+def chosen_runs(plan: Plan) -> list[Run]:
+    """What the studies and papers under `run:` would train now."""
+    runs: list[Run] = []
+    for name in plan.config.run:
+        if name in TARGETS:
+            schedule = PaperPlan(plan, TARGETS[name]).schedule
+            runs += [run for study in schedule.studies for run in schedule.runs(study)]
+        else:
+            runs += plan.runs(plan.usable(name))
+    return with_drafters(runs)
+
+
 class PaperPlan:
     def __init__(self, plan: Plan, name: str) -> None:
         self.plan, self.name, self.paper = plan, name, PAPERS[name]
 
     def data(self, study: str) -> Data:
-        if study in self.plan.config.unusable:
-            raise UserError(self.plan.config.unusable[study])
-        return self.plan.data[self.plan.config.studies[study].datasets[0]]
+        return self.plan.data[self.plan.config.studies[self.plan.usable(study)].datasets[0]]
 
     @cached_property
     def missing(self) -> dict[str, str]:
@@ -73,39 +86,54 @@ class PaperPlan:
             dict.fromkeys(s.path for material in materials for s in self._sources(material))
         )
 
+    @cached_property
+    def schedule(self) -> Schedule:
+        return Schedule(self.plan, self.name, self.missing)
+
     def _sources(self, material: Material) -> Iterator[Source]:
-        """None where the corpus is missing, or the user has taken a system out of the study."""
+        """None where the corpus is missing, or a run that it needs is not to be run."""
         kind, study, systems, first_seed_only = material
-        if study in self.missing:
+        if study in self.missing or not (runs := self.schedule.runs(study)):
             return
-        outline, runs = self.plan.outline(study), list(self.plan.runs(study))
-        if not set(systems) <= {run.system for run in runs}:
+        outline, data = self.plan.outline(study), self.data(study)
+        if kind in ("scores", "counts"):
+            chosen = runs if kind == "scores" else []
+            yield Source(self.name, record_name(kind, study), kind, outline, data, chosen)
             return
-        if kind != "scores":
-            wanted = [] if kind == "counts" else systems or outline.systems
-            runs = [run for system in wanted for run in runs if run.system == system]
+        wanted = list(systems or outline.systems)
+        if kind == "speed" and self.schedule.is_partial:
+            wanted = [system for system in wanted if system in self.schedule.timed_systems(study)]
+        by_names = {(run.system, run.seed): run for run in runs}
         seeds = outline.seeds[: 1 if first_seed_only else None]
         for seed in seeds if kind in FOR_EACH_SEED else [None]:
-            chosen = [run for run in runs if seed in (None, run.seed)]
-            name = record_name(kind, study, seed)
-            yield Source(self.name, name, kind, outline, self.data(study), chosen)
+            names = list(product(wanted, seeds if seed is None else [seed]))
+            if names and by_names.keys() >= set(names):
+                chosen = [by_names[name] for name in names]
+                yield Source(self.name, record_name(kind, study, seed), kind, outline, data, chosen)
 
     @cached_property
     def also(self) -> dict[str, Path]:
         """The stored records of studies on other data. They are never a reason to train."""
         studies = self.plan.config.papers[self.name].also
-        records = {study: Path(paths.STUDY_RECORD.format(study=study)) for study in studies}
-        return {study: path for study, path in records.items() if path.exists()}
+        return {study: path for study in studies if (path := record_of_study(study))}
 
     @cached_property
     def record(self) -> PaperRecord:
         studies = [*self.paper.studies, *self.paper.not_run]
         experiments = {study: self._experiment(study) for study in studies}
         keys = {name: source.key for name, source in self.sources.items()}
-        key = digest(experiments, keys, {s: checksum(path) for s, path in self.also.items()})
-        return PaperRecord(
-            key=key, name=self.name, experiments=experiments, keys=keys, also=list(self.also)
+        record = PaperRecord(
+            key="",
+            name=self.name,
+            experiments=experiments,
+            keys=keys,
+            also=list(self.also),
+            max_seeds=self.schedule.settings.max_seeds,
+            first_look=self.schedule.first_look,
+            left_out=self.schedule.left_out,
         )
+        key = digest(record, [checksum(path) for path in self.also.values()])
+        return record.model_copy(update={"key": key})
 
     def _experiment(self, study: str) -> Experiment:
         config, data, built_in = self.plan.config, self.data(study), _built_in()

@@ -1,6 +1,7 @@
 """Writes a paper's tables, figures and report.html."""
 
 import csv
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -149,6 +150,10 @@ def _save_report(stored: Stored) -> None:
 
 def _warnings(stored: Stored) -> Iterator[str]:
     """What a reader should know before the verdicts."""
+    reasons: dict[str, list[str]] = defaultdict(list)
+    for claim, reason in stored.paper.left_out.items():
+        reasons[reason].append(claim)
+    yield from (f"{', '.join(claims)}: {reason}." for reason, claims in reasons.items())
     for study in PAPERS[stored.name].studies:
         experiment, outcome = stored.paper.experiments[study], stored.outcome(study)
         if experiment.missing:

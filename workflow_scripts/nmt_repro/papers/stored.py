@@ -22,6 +22,7 @@ from nmt_repro.storage.records import (
     StudyRecord,
     View,
 )
+from nmt_repro.storage.states import record_of_study
 
 V = TypeVar("V", bound=View)
 AVERAGE = "average"  # the unweighted mean over the test sets
@@ -37,7 +38,7 @@ def describe(record: PaperRecord) -> None:
     for study in record.also:
         copy = _path(record.name, record_name("also", study))
         copy.parent.mkdir(exist_ok=True)
-        shutil.copyfile(paths.STUDY_RECORD.format(study=study), copy)
+        shutil.copyfile(str(record_of_study(study)), copy)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from nmt_repro.evaluation.effects import Effect
 from nmt_repro.labels import METRICS, MISSING, number
 from nmt_repro.papers.cells import BESIDE, CellKey, Cells
 from nmt_repro.papers.claims import Claim
-from nmt_repro.papers.effects import Contrast, score
+from nmt_repro.papers.measures import Contrast, score
 from nmt_repro.papers.stored import AVERAGE, Stored
 from nmt_repro.reporting.formats import Section, Table
 
@@ -39,19 +40,19 @@ def controls(stored: Stored, studies: Sequence[str], caption: str) -> Table:
     for study in studies:
         outcome, rows = stored.outcome(study), []
         baseline = outcome.outline.baseline
-        claim = Claim(text="", where="", study=study, system=[])
+        claim = Claim(text="", where="", study=[study], system=[])
         for system in outcome.outline.systems:
             ours = cells.score(outcome, CellKey(study, system, "", AVERAGE))[0]
-            gain = system != baseline and score(Contrast(stored, outcome, claim, system, baseline))
-            low, high = (gain and gain.interval()) or (None, None)
-            mean = gain.mean if gain else None
+            contrast = Contrast(stored, outcome, claim, system, baseline)
+            gain = Effect.over({} if system == baseline else score(contrast), outcome.outline.seeds)
+            (low, high), mean = gain.ends, gain.mean if gain.seeds else None
             cells.rows[-1] |= {"gain": mean, "ci_low": low, "ci_high": high}
             ends = MISSING if low is None else f"{number(low, '+.2f')} to {number(high, '+.2f')}"
             rows.append([system, ours, number(mean, "+.2f"), ends])
-        header = ["System", METRICS[outcome.metrics[0]], f"Less {baseline}", "95% interval"]
+        header = ["System", METRICS[outcome.metrics[0]], f"Δ from {baseline}", "95% interval"]
         parts.append(Section(f"{outcome.label}, recipe {outcome.outline.recipe}", header, rows, 1))
     caption += (
         " Means over the test sets, ± sample SD over seeds. The intervals cover the noise of both "
-        "seeds and sentences. The paper has no such runs."
+        "seeds and sentences, without seeds that a look has added. The paper has no such runs."
     )
     return Table("Controls", caption, parts, cells.data)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from nmt_repro.inspection.text_summary import summarize
 from nmt_repro.jobs.machine import Placement
-from nmt_repro.planning.plan import Run
+from nmt_repro.planning.runs import Run
 from nmt_repro.planning.texts import Corpus, download_path
 
 # Sustained FLOP/s. The CPU's is one core on the `cpu` recipe. The GPU's are assumed, and low.
@@ -41,7 +41,7 @@ class Cost:
     @property
     def vocabulary(self) -> int:
         """A word for each merge of the BPE. Whole words grow with the root of the text."""
-        preparation = self.run.training.preparation
+        preparation = self.run.design.preparation
         if preparation.segmentation != "word":
             return preparation.bpe_merges
         return round(25 * (corpus_tokens(self.run.data.corpus) or 10**8) ** 0.5)
@@ -49,7 +49,7 @@ class Cost:
     @cached_property
     def parameters(self) -> int:
         """The matrices alone."""
-        training = self.run.training
+        training = self.run.design
         recipe, method, width = training.recipe, training.method, training.recipe.width
         encoder_layer = 4 * width * width + 2 * width * recipe.ffn_width
         decoder_layer = encoder_layer + 4 * width * width
@@ -70,7 +70,7 @@ class Cost:
     @property
     def tokens(self) -> int | None:
         """Of the whole training."""
-        recipe = self.run.training.recipe
+        recipe = self.run.design.recipe
         if recipe.max_updates:
             return recipe.max_updates * recipe.tokens_per_update
         tokens = corpus_tokens(self.run.data.corpus)
@@ -78,7 +78,7 @@ class Cost:
 
     def training_hours(self, gpu: bool) -> float | None:
         """On one card or one core, at 6 FLOP for each parameter and token."""
-        recipe = self.run.training.recipe
+        recipe = self.run.design.recipe
         seconds = 6 * self.parameters / (GPU_FLOPS[recipe.precision] if gpu else CPU_FLOPS)
         if gpu:
             seconds = max(seconds, GPU_SECONDS_PER_BATCH / recipe.batch_tokens)
@@ -106,7 +106,7 @@ class Cost:
 
     def memory_mb(self, placement: Placement, batch_tokens: int) -> float:
         """Of a node: weights, moments and the copies that a save makes, and the corpus's index."""
-        training = self.run.training
+        training = self.run.design
         pairs = (corpus_tokens(self.run.data.corpus) or 10**9) / TOKENS_PER_SENTENCE
         per_process = 2e9 + 32 * self.parameters + 200 * pairs
         if placement.gpu:

@@ -4,208 +4,22 @@ A dataset's files are read only once one of its runs is asked for its identity, 
 need the corpora of the others.
 """
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any, get_args
 
 from nmt_repro import paths
-from nmt_repro.config.corpora import VALID, Dataset, Part, Preparation, Tokenization
-from nmt_repro.config.papers import PAPERS, TARGETS
-from nmt_repro.config.schema import Config, FigureName, Search, TableName
+from nmt_repro.config.corpora import VALID, Part
+from nmt_repro.config.looks import planned_looks
+from nmt_repro.config.schema import Config, FigureName, TableName
 from nmt_repro.config.studies import impossible_analyses, trained_systems
 from nmt_repro.errors import UserError, unknown
-from nmt_repro.jobs.arguments import Member, Scoring
-from nmt_repro.jobs.training import Training
+from nmt_repro.planning.runs import Data, External, Run, with_drafters
 from nmt_repro.planning.texts import Corpus, Split
 from nmt_repro.storage.hashes import digest
-from nmt_repro.storage.records import DatasetSummary, StudyOutline, SweepSummary
-
-
-@dataclass(frozen=True)
-class Data:
-    """A dataset, with its files."""
-
-    name: str
-    settings: Dataset
-    corpus: Corpus
-
-    @property
-    def train(self) -> Split:
-        return self.corpus.train
-
-    @cached_property
-    def preparation(self) -> Preparation:
-        """In one spelling, so that equal preparations compare equal."""
-        chosen, automatic = self.settings.tokenizers, Preparation(languages=self.settings.languages)
-        changes: dict[str, Any] = {
-            "tokenizer": "auto" if chosen == automatic.tokenizers else chosen
-        }
-        if self.settings.segmentation == "word":
-            changes["bpe_merges"] = automatic.bpe_merges
-        return self.settings.part(Preparation, **changes)
-
-    @cached_property
-    def prepared(self) -> str:
-        return digest(self.preparation, self.train.identity, self.valid.identity)
-
-    @property
-    def key(self) -> str:
-        sets = {name: split.identity for name, split in self.corpus.sets.items()}
-        return digest(self.prepared, sets, self.settings.published)
-
-    @property
-    def summary(self) -> DatasetSummary:
-        settings = self.settings
-        return DatasetSummary(
-            description=settings.description,
-            languages=settings.languages,
-            generated=settings.generated is not None,
-            test_sets=settings.test_sets,
-            metrics=list(settings.metrics),
-            length_unit=settings.length_unit,
-            substitute_for=settings.substitute_for,
-            decodes_entities=settings.decodes_entities,
-        )
-
-    @property
-    def valid(self) -> Split:
-        return self.corpus.sets[VALID]
-
-    @property
-    def talks(self) -> list[Split]:
-        """The given training text, if it names TED talks."""
-        formats = {part.format for part in self.settings.train or ()}
-        return [self.corpus.given_train] if formats & {"ted", "ted_with_titles"} else []
-
-    @property
-    def splits(self) -> list[Split]:
-        return [self.train, *self.corpus.sets.values(), *self.talks]
-
-    def scoring(self, sets: Iterable[str]) -> Scoring:
-        return Scoring(
-            dataset=self.name,
-            tokenization=self.preparation.part(Tokenization),
-            metrics=list(self.settings.metrics),
-            sets={name: self.corpus.sets[name].text for name in sets},
-        )
-
-    def scoring_key(self, sets: list[str]) -> str:
-        identities = {name: self.corpus.sets[name].identity for name in sets}
-        return digest(identities, self.settings.metrics, self.preparation.part(Tokenization))
-
-
-@dataclass(frozen=True)
-class Run:
-    """One system, trained on one dataset with one recipe and seed."""
-
-    config: Config
-    data: Data
-    recipe: str
-    system: str
-    seed: int
-    sets: list[str]  # those that it translates
-
-    @property
-    def names(self) -> dict[str, Any]:
-        """The wildcards of its paths."""
-        return dict(dataset=self.data.name, recipe=self.recipe, system=self.system, seed=self.seed)
-
-    @property
-    def label(self) -> str:
-        return f"{self.data.name}/{self.recipe}/{self.system}/seed{self.seed}"
-
-    @cached_property
-    def training(self) -> Training:
-        return Training.resolve(
-            self.data.train.identity,
-            self.data.preparation,
-            self.config.recipes[self.recipe],
-            self.config.systems[self.system],
-            self.seed,
-            [drafter.training for drafter in self.drafters],
-            self.data.valid.identity if self.config.recipes[self.recipe].patience else "",
-        )
-
-    @cached_property
-    def drafters(self) -> list["Run"]:
-        """The runs whose translations it trains on."""
-        names, sets = self.config.systems[self.system].drafts, self.data.settings.set_names
-        return [replace(self, system=name, sets=sets) for name in names]
-
-    @property
-    def drafts(self) -> list[str]:
-        return [
-            paths.DRAFTS.format(fingerprint=run.training.fingerprint, prepared=self.data.prepared)
-            for run in self.drafters
-        ]
-
-    @property
-    def wants_gpu(self) -> bool:
-        return self.config.recipes[self.recipe].gpu
-
-    @cached_property
-    def search(self) -> Search:
-        return self.config.recipes[self.recipe].part(Search)
-
-    @cached_property
-    def hashes(self) -> dict[str, str]:
-        """The wildcards of the paths that hold its model and what was decoded with it."""
-        search = self.search.part(Search, selections=sorted(self.search.selections))
-        valid, metric = self.data.valid, self.data.settings.metrics[0]
-        return {
-            "fingerprint": self.training.fingerprint,
-            "search": digest(search, valid.identity, metric),
-        }
-
-    @property
-    def splits(self) -> list[Split]:
-        return [self.data.corpus.sets[name] for name in self.sets]
-
-    @property
-    def member(self) -> Member:
-        return Member(
-            system=self.system,
-            seed=self.seed,
-            search=self.search,
-            training=Path(paths.TRAINING.format(**self.hashes)),
-            selection=Path(paths.SELECTION.format(**self.hashes)),
-            folder=Path(paths.RUN.format(**self.names)),
-        )
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return self.training.model_dump(mode="json") | {
-            "search": self.search.model_dump(mode="json")
-        }
-
-    @property
-    def key(self) -> str:
-        return digest(self.hashes, self.data.scoring_key(self.sets))
-
-
-@dataclass(frozen=True)
-class External:
-    """Finished translations of some of one dataset's test sets."""
-
-    data: Data
-    system: str
-    translations: dict[str, Split]
-
-    @property
-    def names(self) -> dict[str, Any]:
-        return dict(dataset=self.data.name, system=self.system)
-
-    @property
-    def splits(self) -> list[Split]:
-        sets = [self.data.corpus.sets[name] for name in self.translations]
-        return [*sets, *self.translations.values()]
-
-    @property
-    def key(self) -> str:
-        identities = {name: text.identity for name, text in self.translations.items()}
-        return digest(identities, self.data.scoring_key(list(self.translations)))
+from nmt_repro.storage.records import StudyOutline, SweepSummary, WantedSeeds
 
 
 class Plan:
@@ -216,19 +30,22 @@ class Plan:
             for n, dataset in config.datasets.items()
         }
         self._swept = config.swept_systems
+        self._possible: dict[tuple[str, int | None], list[Run]] = {}
+        self._wanted: dict[str, dict[str, int]] = {}  # read once, so that a call's plan stands
 
-    def chosen_studies(self) -> Iterator[str]:
-        """Those under `run:`, and those of the papers there."""
-        for name in self.config.run:
-            for study in PAPERS[TARGETS[name]].studies if name in TARGETS else [name]:
-                if study in self.config.unusable:
-                    raise UserError(self.config.unusable[study])
-                yield study
+    def usable(self, study_name: str) -> str:
+        if study_name in self.config.unusable:
+            raise UserError(self.config.unusable[study_name])
+        return study_name
 
     @cached_property
     def all_runs(self) -> dict[str, Run]:
-        """Of every study, by label."""
-        return {run.label: run for study in self.config.studies for run in self.trainings(study)}
+        """Of every study, by label, with all seeds that a look could add."""
+        limits = [study.max_seeds for study in self.config.studies.values()]
+        limits += [paper.max_seeds for paper in self.config.papers.values()]
+        most = max(filter(None, limits), default=None)
+        runs = (run for study in self.config.studies for run in self.possible_runs(study, most))
+        return {run.label: run for run in with_drafters(runs)}
 
     def named_run(self, name: str) -> Run:
         """`name` is the run's folder, with or without results/runs/."""
@@ -239,19 +56,45 @@ class Plan:
             raise UserError(f"no study of the config has {label}. Add the --configfile that has.")
         raise UserError(unknown("run", label, self.all_runs))
 
-    def runs(self, study_name: str) -> Iterator[Run]:
-        study = self.config.studies[study_name]
-        for dataset in study.datasets:
-            for system in trained_systems(self.config, study):
+    def first_runs(self, study_name: str) -> list[Run]:
+        """Those of the seeds that the config lists."""
+        return self.possible_runs(study_name, None)
+
+    def possible_runs(self, study_name: str, max_seeds: int | None) -> list[Run]:
+        if (study_name, max_seeds) not in self._possible:
+            study, runs = self.config.studies[study_name], []
+            for dataset, system in product(study.datasets, trained_systems(self.config, study)):
                 assert study.recipe
                 sweep_seeds = study.sweep and system not in study.systems and study.sweep.seeds
-                for seed in sweep_seeds or study.seeds:
-                    yield self._run(dataset, study.recipe, system, seed)
+                seeds = planned_looks(sweep_seeds or study.seeds, max_seeds)[-1]
+                runs += [self._run(dataset, study.recipe, system, seed) for seed in seeds]
+            self._possible[study_name, max_seeds] = runs
+        return self._possible[study_name, max_seeds]
+
+    def runs(self, study_name: str) -> Iterator[Run]:
+        """The first ones, and those that the study's looks have asked for so far."""
+        study, labels = self.config.studies[study_name], set[str]()
+        labels.update(run.label for run in self.first_runs(study_name))
+        if study.max_seeds and study_name not in self._wanted:
+            folder = Path(paths.STUDY.format(study=study_name))
+            self._wanted[study_name] = WantedSeeds.read(folder, lambda: self.first_look(study_name))
+        seeds = planned_looks(study.seeds, study.max_seeds)[-1]
+        for name, count in self._wanted.get(study_name, {}).items():
+            dataset, system = name.split("/")
+            for side, seed in product([system, study.baseline_system], seeds[:count]):
+                labels.add(f"{dataset}/{study.recipe}/{side}/seed{seed}")
+        return (r for r in self.possible_runs(study_name, study.max_seeds) if r.label in labels)
+
+    def first_look(self, study_name: str) -> str:
+        """Identifies all that decides whether a study's comparisons get more seeds."""
+        study = self.config.studies[study_name]
+        members: list[Run | External] = [*self.first_runs(study_name), *self.externals(study_name)]
+        selections = self.config.recipes[study.recipe].selections if study.recipe else []
+        rule = [study.systems, study.baseline_system, study.max_seeds, study.margin, selections[:1]]
+        return digest(rule, [member.key for member in members])
 
     def trainings(self, study_name: str) -> list[Run]:
-        """A study's runs, each after any that it needs and the study does not list."""
-        runs = (needed for run in self.runs(study_name) for needed in (*run.drafters, run))
-        return list({run.label: run for run in runs}.values())
+        return with_drafters(self.runs(study_name))
 
     def _run(self, dataset: str, recipe: str, system: str, seed: int) -> Run:
         data = self.data[dataset]
@@ -263,18 +106,23 @@ class Plan:
         study = self.config.studies[study_name]
         for dataset in study.datasets:
             for system in study.systems:
-                if (external := self.external(dataset, system)).translations:
-                    yield external
+                for seed in self.config.systems[system].translated_seeds:
+                    if (external := self.external(dataset, system, seed)).translations:
+                        yield external
 
-    def external(self, dataset: str, system: str) -> External:
+    def external(self, dataset: str, system: str, seed: int | None = None) -> External:
         data, files = self.data[dataset], self.config.systems[system].translations or {}
         found = {s: files.get(f"{dataset}/{s}", files.get(s)) for s in data.settings.test_sets}
         translations = {
-            name: Split([Part(target=[file])], self.config.files, data.settings.decodes_entities)
-            for name, file in found.items()
-            if file
+            name: Split(
+                [Part(target=[by_seed[(seed or 1) - 1]])],
+                self.config.files,
+                data.settings.decodes_entities,
+            )
+            for name, by_seed in found.items()
+            if by_seed
         }
-        return External(data, system, translations)
+        return External(data, system, translations, seed)
 
     def given_splits(self, study_name: str) -> list[Split]:
         """All texts that a study reads from the user's files or from downloads."""
@@ -284,6 +132,14 @@ class Plan:
             splits += [corpus.given_sets.get(n, corpus.given_train) for n in external.translations]
             splits += external.translations.values()
         return splits
+
+    def study_outline(self, study_name: str) -> StudyOutline:
+        """For the study as a target of its own. A paper has its own looks."""
+        max_seeds = self.config.studies[study_name].max_seeds
+        looks = (
+            {"max_seeds": max_seeds, "first_look": self.first_look(study_name)} if max_seeds else {}
+        )
+        return self.outline(study_name).model_copy(update=looks)
 
     def outline(self, study_name: str) -> StudyOutline:
         study = self.config.studies[study_name]
@@ -316,4 +172,5 @@ class Plan:
             sweep=sweep,
             tables=analyses(study.tables, TableName),
             figures=analyses(study.figures, FigureName),
+            margin=study.margin,
         )

@@ -16,6 +16,31 @@ from nmt_repro.reporting.drawing import line_style, save_drawing
 from nmt_repro.reporting.results import Results
 
 
+def effects(results: Results, figure: Figure) -> pd.DataFrame:
+    study = results.study
+    data = pd.concat([results.own_effects(dataset) for dataset in study.datasets])
+    panels = data.groupby(["dataset", "test_set"], sort=False)
+    for [axes], ((dataset, test_set), rows) in zip(
+        _grid(figure, len(panels), 1, 5.2, 0.7 + 0.3 * data.system.nunique()), panels, strict=True
+    ):
+        for position, row in enumerate(rows.itertuples()):
+            style = line_style(study, row.system)
+            axes.hlines(position, row.ci_low, row.ci_high, color=style["color"])
+            axes.plot(row.effect, position, style["marker"], color=style["color"])
+        axes.axvspan(-study.margin, study.margin, color="0.93", zorder=0)
+        axes.axvline(0, color="black")
+        axes.set_yticks(range(len(rows)), rows.system)
+        findings = axes.secondary_yaxis("right")
+        findings.set_yticks(range(len(rows)), rows.conclusion)
+        axes.yaxis.grid(False)
+        axes.set(
+            title=f"{results.label(dataset)}, {test_set}",
+            xlabel=f"{results.metric_label(dataset)} difference from {study.baseline}",
+            ylim=(len(rows) - 0.5, -0.5),
+        )
+    return data
+
+
 def significance(results: Results, figure: Figure) -> pd.DataFrame:
     study = results.study
     data = pd.concat([results.overall(results.significance, name) for name in study.datasets])
@@ -44,8 +69,10 @@ def significance(results: Results, figure: Figure) -> pd.DataFrame:
 def by_length(results: Results, figure: Figure) -> pd.DataFrame:
     data = pd.concat([results.lengths(dataset) for dataset in results.study.datasets])
     panels = data.groupby(["dataset", "test_set"], sort=False)
-    for [axes], ((dataset, test_set), rows) in zip(
-        _grid(figure, len(panels), 1, 5.2), panels, strict=True
+    effects = results.effects_by_length
+    columns = 2 if effects.ci_low.notna().any() else 1
+    for [axes, *beside], ((dataset, test_set), rows) in zip(
+        _grid(figure, len(panels), columns, 3 + 2.2 * columns), panels, strict=True
     ):
         for system, line in rows.groupby("system", sort=False):
             style = line_style(results.study, system)
@@ -58,7 +85,27 @@ def by_length(results: Results, figure: Figure) -> pd.DataFrame:
             xlabel=f"Source {results.study.datasets[dataset].length_unit} (sentences)",
             ylabel=results.metric_label(dataset),
         )
+        for right in beside:
+            own = effects[(effects.dataset == dataset) & (effects.test_set == test_set)]
+            _plot_length_effects(results, right, own, list(buckets.min_length))
+            right.set_xticks(range(len(labels)), buckets.bucket)
+            right.set(xlabel="Source length", ylabel=f"Difference from {results.study.baseline}")
+            for panel in (axes, right):
+                panel.tick_params("x", labelsize=7)
     return data.drop(columns="bucket")
+
+
+def _plot_length_effects(
+    results: Results, axes: Axes, rows: pd.DataFrame, buckets: list[int]
+) -> None:
+    systems = rows.groupby("system", sort=False)
+    shifts = np.linspace(-0.3, 0.3, len(systems) + 2)[1:-1]
+    for shift, (system, line) in zip(shifts, systems, strict=True):
+        style = line_style(results.study, system)
+        style.update(linestyle="", label=None)
+        positions = line.min_length.map(buckets.index).astype(float) + shift
+        axes.errorbar(positions, line.effect, (line.ci_high - line.effect).fillna(0), **style)
+    axes.axhline(0, color="black")
 
 
 def sweep(results: Results, figure: Figure) -> pd.DataFrame:
@@ -152,15 +199,22 @@ class Drawing(NamedTuple):
 
 
 FIGURES = {
+    "effects": Drawing(
+        effects,
+        "Effects",
+        "Means over seeds, with intervals that cover the noise of both training and the test set. "
+        "The band is the margin of an equivalent system. A single seed has no interval.",
+    ),
     "significance": Drawing(
         significance,
-        "Differences from the baseline",
+        "Differences in each seed",
         "A line for each seed, with the 95% interval of its paired bootstrap.",
     ),
     "by_length": Drawing(
         by_length,
         "Scores by source length",
-        "Means over seeds, with bars of one SD. Buckets with few sentences are noisy.",
+        "Means over seeds, with bars of one SD. With several seeds, the differences have 95% "
+        "intervals. A bucket with few sentences says little.",
     ),
     "sweep": Drawing(
         sweep,

@@ -29,6 +29,7 @@ def _save_report(results: Results) -> None:
         results.folder / "report.html",
         "study.html.j2",
         study=study,
+        conclusions=results.conclusions,
         notes=[*map(str, study.unfinished), *study_notes(study)],
         tables={name: build_table(results, name) for name in study.tables},
         figures={

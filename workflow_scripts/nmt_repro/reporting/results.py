@@ -6,10 +6,20 @@ from pathlib import Path
 import pandas as pd
 
 from nmt_repro.config.corpora import POOLED, VALID
-from nmt_repro.labels import METRICS, SELECTIONS
+from nmt_repro.labels import METRICS, SELECTIONS, describe_effect
 from nmt_repro.storage.records import RunRecord, StudyRecord
 
-_NUMBERS = ("score", "delta", "ci_low", "ci_high", "p_value", "sentences")
+_NUMBERS = (
+    "score",
+    "delta",
+    "effect",
+    "seeds",
+    "level",
+    "ci_low",
+    "ci_high",
+    "p_value",
+    "sentences",
+)
 _WHOLE_NUMBERS = ("seed", "min_length", "max_length")
 
 
@@ -26,6 +36,12 @@ class Results:
         self.scores = self._read("scores.csv")
         self.significance = self._read("significance.csv")
         self.by_length = self._read("by_length.csv")
+        self.effects = self._read("effects.csv")
+        self.effects_by_length = self._read("effects_by_length.csv")
+        if "margin" not in self.study.model_fields_set:  # a record from before there were effects
+            for analyses in (self.study.tables, self.study.figures):
+                if "significance" in analyses:
+                    analyses.insert(0, "effects")
         self.selection = self.study.selections[0] if self.study.selections else ""
         self.all_runs = [statistics.run for statistics in self.study.statistics if statistics.run]
 
@@ -74,6 +90,16 @@ class Results:
         pooled = rows.test_set == POOLED
         return rows[pooled if set(rows.system[pooled]) == set(rows.system) else ~pooled]
 
+    @property
+    def conclusions(self) -> list[str]:
+        rows, study = self.study.headline_effects(self.folder), self.study
+        prefix = "{dataset}: " if len(study.datasets) > 1 else ""
+        return [prefix.format(**row) + describe_effect(row, study.margin) for row in rows]
+
+    def own_effects(self, dataset: str) -> pd.DataFrame:
+        """The headline effects of the study's own systems, without the sweep's."""
+        return self.overall(self.effects[self.effects.system.isin(self.study.systems)], dataset)
+
     def lengths(self, dataset: str) -> pd.DataFrame:
         """Scores by length, over seeds."""
         rows = self.overall(self.by_length, dataset)
@@ -96,7 +122,9 @@ class Results:
         rows = pd.concat([rows[rows.system.isin(sweep.systems)], baseline])
         rows = rows.assign(setting=sweep.setting, value=rows.system.map(sweep.systems))
         keys = ["dataset", "test_set", "selection", "metric", "system", "setting", "value"]
-        return over_seeds(rows, keys).sort_values("value")
+        effects = self.headline(self.effects, dataset)
+        effects = effects.loc[effects.test_set == VALID, ["system", "effect", "ci_low", "ci_high"]]
+        return over_seeds(rows, keys).merge(effects, "left", "system").sort_values("value")
 
     def curves(self, dataset: str) -> pd.DataFrame:
         rows = [

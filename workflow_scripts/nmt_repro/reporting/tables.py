@@ -84,9 +84,8 @@ def scores(results: Results) -> Table:
         f"* and † mark a difference from {study.baseline}, for better or worse, at p < 0.05 and "
         "p < 0.01 (paired bootstrap, two-sided)"
     )
-    if len(study.seeds) > 1:
-        seeds = f"{'up to ' if study.unfinished else ''}{len(study.seeds)}"
-        caption = f"Mean ± sample SD over {seeds} seeds. {caption} in every seed."
+    if study.seeds_in_words != "one seed":
+        caption = f"Mean ± sample SD over {study.seeds_in_words}. {caption} in every seed."
     elif study.seeds:
         caption = f"One seed, so the noise of training is not measured. {caption}."
     else:
@@ -95,6 +94,34 @@ def scores(results: Results) -> Table:
         meanings = "; ".join(f"{name} is the {SELECTIONS[name]}" for name in study.selections)
         caption += f" Weights are chosen on the validation set: {meanings}."
     return Table("Test scores", caption + study.noted, parts, data)
+
+
+def _interval(row: Any) -> str:
+    if pd.isna(row.ci_low):
+        return MISSING
+    return f"{number(row.ci_low, '+.2f')} to {number(row.ci_high, '+.2f')}"
+
+
+def effects(results: Results) -> Table:
+    study, sections = results.study, []
+    frames = {dataset: results.own_effects(dataset) for dataset in study.datasets}
+    for dataset, rows in frames.items():
+        shown = [
+            [
+                *(row.system, row.test_set, row.conclusion, str(row.seeds)),
+                *(number(row.effect, "+.2f"), _interval(row)),
+            ]
+            for row in rows.itertuples()
+        ]
+        header = ["System", "Set", "Conclusion", "Seeds", f"Δ {results.metric_label(dataset)}"]
+        sections.append(Section(results.label(dataset), [*header, "Interval"], shown, 3))
+    level = "96% intervals, for seeds that are added at planned looks," if study.max_seeds else ""
+    caption = (
+        f"Each system minus {study.baseline}, as a mean over seeds. The {level or '95% intervals'} "
+        "cover the noise of both training and the test set. Equivalent means that the interval "
+        f"holds 0 and lies within ±{study.margin:g}.{results.selection_note}"
+    )
+    return Table("Effects", caption, sections, pd.concat(frames.values()))
 
 
 def significance(results: Results) -> Table:
@@ -110,7 +137,7 @@ def significance(results: Results) -> Table:
                 row.system,
                 MISSING if pd.isna(row.seed) else str(row.seed),
                 signed(row.delta) + row.mark,
-                f"{signed(row.ci_low)} to {signed(row.ci_high)}",
+                _interval(row),
                 f"{row.p_value:.3f}",
             ]
             for _, one_set in rows.groupby("test_set", sort=False)
@@ -130,7 +157,7 @@ def significance(results: Results) -> Table:
         "The paired bootstrap (1,000 resamples, two-sided) covers the noise of the test set, not "
         f"that of training. * p < 0.05, † p < 0.01.{results.selection_note}"
     )
-    return Table("Differences from the baseline", caption, parts, pd.concat(frames))
+    return Table("Differences in each seed", caption, parts, pd.concat(frames))
 
 
 def by_length(results: Results) -> Table:
@@ -167,16 +194,22 @@ def sweep(results: Results) -> Table:
                 ),
                 str(row.n),
                 mean_and_sd(row.mean, row.sd),
+                MISSING if pd.isna(row.effect) else number(row.effect, "+.2f"),
+                _interval(row),
             ]
             for row in rows.itertuples()
         ]
         score = f"Validation {results.metric_label(dataset)}"
         parts.append(
             Section(
-                results.label(dataset), ["System", study.sweep.setting, "Seeds", score], shown, 1
+                results.label(dataset),
+                ["System", study.sweep.setting, "Seeds", score, "Δ", "95% interval"],
+                shown,
+                1,
             )
         )
-    caption = f"The sweep never sees a test set.{results.selection_note}"
+    caption = "The sweep never sees a test set. Δ is from the baseline, at equal seed."
+    caption += results.selection_note
     return Table(f"Sweep of {study.sweep.setting}", caption, parts, data)
 
 
@@ -230,7 +263,7 @@ def _describe(candidate: Candidate) -> str:
 
 
 TABLES: dict[str, Callable[[Results], Table]] = {
-    table.__name__: table for table in (scores, significance, by_length, sweep, trainings)
+    table.__name__: table for table in (effects, scores, significance, by_length, sweep, trainings)
 }
 
 

@@ -24,6 +24,9 @@ class PaperRecord(View):
     experiments: dict[str, Experiment]
     keys: dict[str, str]  # of the records, by name. Any other is of earlier settings
     also: list[str]  # studies on other data, whose records are copied beside them
+    max_seeds: int | None = None
+    first_look: str = ""  # as a study's
+    left_out: dict[str, str] = {}  # by claim, why `claims` or `gpu_hours` keeps it from its runs
 
 
 class Speed(BaseModel):
@@ -41,8 +44,9 @@ class Attention(View):
 
     tokens: list[str]  # of one sentence
     maps: list[list[list[list[float]]]]  # its branches and then the final layer, head, query, key
-    branch_distance: list[float]  # for each sentence
-    final_flatness: list[float]
+    final_flatness: list[float]  # for each sentence
+    branch_contrast: list[float] = []
+    branch_distance: list[float] = []  # in older records. Untrained models have a high one too
 
 
 class Sentence(BaseModel):

@@ -3,14 +3,17 @@
 Settings are stored as plain mappings, so that a record opens whatever becomes of the config schema.
 """
 
+import csv
 import gzip
 import os
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from nmt_repro import paths
 from nmt_repro.errors import UserError
 
 FORMAT_VERSION = 1
@@ -231,6 +234,11 @@ class Statistics(View):
     source_lengths: dict[str, list[int]]  # by set, for those that have a source
     scored: list[Scored]
     notes: list[str]
+    seed: int | None = None  # of finished translations that are one of a list
+
+    @property
+    def any_seed(self) -> int | None:
+        return self.run.seed if self.run else self.seed
 
 
 class DatasetSummary(BaseModel):
@@ -273,11 +281,46 @@ class StudyOutline(BaseModel):
     sweep: SweepSummary | None
     tables: list[str]
     figures: list[str]
+    margin: float = 0.5  # of an `equivalent` effect
+    max_seeds: int | None = None
+    first_look: str = ""  # with max_seeds: identifies the runs and settings of the first look
 
     @property
     def noted(self) -> str:
         """For the end of a caption."""
         return "".join(f" {system}: {note}" for system, note in self.system_notes.items())
+
+    def headline_effects(self, folder: Path) -> list[dict[str, str]]:
+        """The rows of effects.csv that the study is read by: for each system, its pooled sets."""
+        with (folder / "effects.csv").open(encoding="utf-8", newline="") as file:
+            rows = [
+                row
+                for row in csv.DictReader(file)
+                if row["system"] in self.systems
+                and row["metric"] == self.datasets[row["dataset"]].metrics[0]
+                and row["selection"] in ["", *self.selections[:1]]
+            ]
+        pooled = {(row["dataset"], row["system"]) for row in rows if row["test_set"] == "pooled"}
+        return [
+            row
+            for row in rows
+            if row["test_set"] == "pooled" or (row["dataset"], row["system"]) not in pooled
+        ]
+
+
+class WantedSeeds(View):
+    """What the looks so far ask for. It follows from the scores, and `key` is their first look."""
+
+    seeds: dict[str, int]  # by DATASET/SYSTEM in a study, and by claim in a paper
+
+    @classmethod
+    def read(cls, folder: Path, first_look: Callable[[], str]) -> dict[str, int]:
+        """Nothing, unless the record is of the present settings."""
+        try:
+            record = cls.load(folder / paths.WANTED_SEEDS)
+            return record.seeds if record.key == first_look() else {}
+        except UserError:  # no look has been taken yet, or the corpus is not here
+            return {}
 
 
 class Unfinished(BaseModel):
@@ -303,3 +346,15 @@ class StudyRecord(StudyOutline, View):
     data: dict[str, DataStats]
     statistics: list[Statistics]
     unfinished: list[Unfinished] = []
+
+    @property
+    def seeds_in_words(self) -> str:
+        """How many the study's own systems have."""
+        seeded = (s for s in self.statistics if s.any_seed is not None and s.system in self.systems)
+        counts = Counter((s.dataset, s.system) for s in seeded).values()
+        least, most = min(counts, default=1), max([*counts, len(self.seeds), 1])
+        if most == 1:
+            return "one seed"
+        if self.unfinished:
+            return f"up to {most} seeds"
+        return f"{most} seeds" if least == most else f"{least} to {most} seeds"

@@ -64,3 +64,11 @@ def stored_studies(pattern: str = paths.STUDY_RECORD) -> list[str]:
 
 def finished_models() -> list[str]:
     return sorted(p.parent.name for p in Path().glob(paths.TRAINING.format(fingerprint="*")))
+
+
+def record_of_study(study: str) -> Path | None:
+    """The user's own, or else a published one."""
+    patterns = (paths.STUDY_RECORD, paths.PUBLISHED_RECORD)
+    return next(
+        filter(Path.exists, (Path(pattern.format(study=study)) for pattern in patterns)), None
+    )

@@ -77,8 +77,7 @@ class Inputs:
         name = self.find.study(wildcards).name
         runs, externals = list(self.find.plan.runs(name)), self.find.plan.externals(name)
         return {
-            "statistics": [paths.RUN_STATISTICS.format(**run.names) for run in runs]
-            + [paths.EXTERNAL_STATISTICS.format(**external.names) for external in externals],
+            "statistics": [run.statistics for run in runs] + [e.statistics for e in externals],
             "data": sorted({paths.DATA_STATS.format(dataset=run.data.name) for run in runs}),
         }
 

@@ -11,7 +11,8 @@ from nmt_repro import paths
 from nmt_repro.config.corpora import File
 from nmt_repro.errors import UserError, stopping_on_user_error, unknown
 from nmt_repro.jobs.machine import Placement
-from nmt_repro.planning.plan import Data, External, Plan, Run
+from nmt_repro.planning.plan import Plan
+from nmt_repro.planning.runs import Data, External, Run
 from nmt_repro.planning.texts import Corpus, Split, download_path, resolve
 from nmt_repro.storage.records import StudyOutline
 from nmt_repro.workflow import preflight
@@ -85,7 +86,8 @@ class Lookup:
     def study(self, wildcards: Wildcards) -> StudyOutline:
         if wildcards.study not in self.plan.config.studies:
             sys.exit(f"Error: {unknown('study', wildcards.study, self.plan.config.studies)}")
-        return self.plan.outline(wildcards.study)
+        with stopping_on_user_error():
+            return self.plan.study_outline(wildcards.study)
 
     def download(self, wildcards: Wildcards) -> File:
         with stopping_on_user_error():

@@ -9,7 +9,7 @@ from nmt_repro import paths
 from nmt_repro.config.papers import PAPERS, Material
 from nmt_repro.errors import UserError, stopping_on_user_error, unknown
 from nmt_repro.papers.plan import PaperPlan, Source
-from nmt_repro.planning.plan import Run
+from nmt_repro.planning.runs import Run
 from nmt_repro.storage.hashes import digest
 from nmt_repro.storage.paper_records import PaperRecord
 from nmt_repro.storage.records import View

@@ -10,7 +10,7 @@ from nmt_repro.errors import UserError, stopping_on_user_error
 from nmt_repro.inspection.methods import check_module
 from nmt_repro.inspection.text_summary import summarize
 from nmt_repro.jobs.machine import Placement
-from nmt_repro.planning.plan import Data, External, Run
+from nmt_repro.planning.runs import Data, External, Run
 from nmt_repro.planning.texts import Split
 from nmt_repro.storage.records import RunRecord
 from nmt_repro.storage.states import ModelState

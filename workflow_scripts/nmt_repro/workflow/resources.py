@@ -7,10 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from nmt_repro import paths
+from nmt_repro.config.papers import TARGETS
 from nmt_repro.errors import stopping_on_user_error
 from nmt_repro.jobs.machine import Machine, Placement
+from nmt_repro.papers.plan import PaperPlan
 from nmt_repro.planning.costs import TOKENS_PER_SENTENCE, Cost, corpus_tokens
-from nmt_repro.planning.plan import Run
+from nmt_repro.planning.plan import Plan
+from nmt_repro.planning.runs import Run
 from nmt_repro.planning.texts import Corpus
 from nmt_repro.workflow import slurm
 from nmt_repro.workflow.inputs import produced
@@ -103,6 +106,14 @@ def allocate(machine: Machine, need: Need, attempt: int) -> dict[str, Any]:
     }
 
 
+def _studies_of(plan: Plan, target: str) -> list[str]:
+    if target not in TARGETS:
+        return [plan.usable(target)]
+    schedule = PaperPlan(plan, TARGETS[target]).schedule
+    named = {study for claim in schedule.claims.values() for study in claim.study}
+    return [study for study in schedule.studies if study in named or not schedule.is_partial]
+
+
 class Requests:
     """One Request for each kind of job that may go to a cluster."""
 
@@ -123,12 +134,11 @@ class Requests:
         """All that the chosen studies need a network for: their downloads and environments."""
         plan, files, environments = self.find.plan, [], {"analysis"}
         with stopping_on_user_error():
-            for study in plan.chosen_studies():
-                files += produced(*plan.given_splits(study))
-                placements = (
-                    self.machine.placement(run.wants_gpu) for run in plan.trainings(study)
-                )
-                environments.update(map(_engine, placements))
+            for name in plan.config.run:
+                for study in _studies_of(plan, name):
+                    files += produced(*plan.given_splits(study))
+                    runs = plan.trainings(study)
+                    environments |= {_engine(self.machine.placement(r.wants_gpu)) for r in runs}
         return [*files, *(paths.ENVIRONMENT_BUILT.format(environment=e) for e in environments)]
 
     def _training(self, wildcards: Wildcards) -> Need:

@@ -8,8 +8,8 @@ from typing import Any
 
 from nmt_repro import paths
 from nmt_repro.config.papers import PAPERS
-from nmt_repro.errors import UserError
-from nmt_repro.planning.plan import Data, External, Plan, Run
+from nmt_repro.planning.plan import Plan
+from nmt_repro.planning.runs import Data, External, Run
 from nmt_repro.storage.locks import holder
 from nmt_repro.storage.records import Statistics, TrainingRecord, Unfinished, View
 from nmt_repro.storage.states import ModelState
@@ -20,7 +20,7 @@ def members_so_far(members: Iterable[Run | External], datasets: Iterable[Data]) 
     statistics, unfinished = [], []
     for member in members:
         if is_scored(member):
-            statistics.append(_statistics(member))
+            statistics.append(member.statistics)
         else:
             unfinished.append(_describe(member))
     stats = {paths.DATA_STATS.format(dataset=data.name): data.key for data in datasets}
@@ -39,12 +39,7 @@ def member_keys(plan: Plan, study: str) -> list[tuple[str, str, str]]:
 
 
 def is_scored(member: Run | External) -> bool:
-    return _is_current(path := _statistics(member), member.key) and not _retrained(path)
-
-
-def _statistics(member: Run | External) -> str:
-    pattern = paths.RUN_STATISTICS if isinstance(member, Run) else paths.EXTERNAL_STATISTICS
-    return pattern.format(**member.names)
+    return _is_current(member.statistics, member.key) and not _retrained(member.statistics)
 
 
 def _is_current(path: str, key: str) -> bool:
@@ -65,7 +60,7 @@ def _retrained(statistics: str) -> bool:
 def _describe(member: Run | External) -> Unfinished:
     names = {"dataset": member.data.name, "system": member.system}
     if isinstance(member, External):
-        return Unfinished(**names, seed=None, state="not scored", cause="")
+        return Unfinished(**names, seed=member.seed, state="not scored", cause="")
     model = ModelState(member.training.fingerprint)
     if model.begun and holder(model.folder):
         state, cause = "running", ""
@@ -89,18 +84,12 @@ def report_unfinished(workflow: Any, plan: Plan) -> Iterator[str]:
             mark, report = paths.PAPER_SO_FAR, paths.PAPER_REPORT
         else:
             continue
-        if any(map(_is_begun, (run for study in studies for run in plan.runs(study)))):
+        models = (run.model for study in studies for run in plan.runs(study))
+        if any(model and model.folder.exists() for model in models):
             done = _build(workflow, mark.format(**names))
             path = Path(report.format(**names)).absolute()
             failed = f"{path} could not be made from the finished runs:\n{done.stderr}"
             yield failed if done.returncode else f"The report so far: {path}"
-
-
-def _is_begun(run: Run) -> bool:
-    try:
-        return ModelState(run.training.fingerprint).folder.exists()
-    except UserError:
-        return False  # its corpus is not here
 
 
 def _build(workflow: Any, target: str) -> subprocess.CompletedProcess[str]:

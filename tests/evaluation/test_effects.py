@@ -1,0 +1,165 @@
+"""A study's effects over seeds, and the looks at which it gets more of them."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from helpers import OWN_CORPUS, REFERENCE, config_of, read_csv, write_corpus
+from nmt_repro.config.looks import planned_looks
+from nmt_repro.errors import UserError
+from nmt_repro.evaluation.effects import Effect, Gain, conclusion, more_seeds
+from nmt_repro.evaluation.scores import write_scores
+from nmt_repro.planning.plan import Plan
+from nmt_repro.reporting.report import redraw
+from nmt_repro.storage.records import StudyRecord
+from nmt_repro.text.reading.lines import write_lines
+from planted import statistics
+from studies import score_study
+
+FOLDER = Path("results/studies/mine")
+STUDY = """studies:
+  mine: {extends: mine, systems: [transformer, funmt, aapa2], seeds: [1, 2, 3], max_seeds: 10}"""
+
+
+@pytest.mark.parametrize(
+    ("seeds", "most", "looks"),
+    [
+        ([1, 2, 3], None, [[1, 2, 3]]),
+        ([1, 2, 3], 10, [[1, 2, 3], [*range(1, 6)], [*range(1, 11)]]),
+        ([7, 2], 3, [[7, 2], [7, 2, 8]]),
+    ],
+)
+def test_the_looks_are_fixed_by_the_config(seeds, most, looks):
+    assert planned_looks(seeds, most) == looks
+
+
+@pytest.mark.parametrize(("shared", "own"), [(0, 0.3), (0.2, 0.3), (0.2, 0)])
+def test_only_the_noise_that_all_seeds_share_is_added_to_their_spread(shared, own):
+    rng = np.random.default_rng(1)
+    common = rng.normal(0, shared**0.5, 20_000)
+    gains = {seed: Gain(seed, common + rng.normal(0, own**0.5, 20_000)) for seed in (1, 2, 3)}
+    assert Effect.over(gains, [1, 2, 3]).sentence_variance == pytest.approx(shared, abs=0.01)
+
+
+def test_without_noise_from_the_sentences_the_interval_is_students():
+    values = [0.3, 1.1, 0.8, 0.2]
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert Effect.of(values, 0, 4).interval() == pytest.approx(tuple(expected))
+
+
+@pytest.mark.parametrize(
+    ("values", "planned", "expected"),
+    [
+        ([1, 1.1, 1.2], 3, "better"),
+        ([-0.1, -0.11, -0.12], 3, "worse"),
+        ([-0.1, 0, 0.1], 3, "equivalent"),
+        ([-1, 0, 1], 3, "undecided"),
+        ([9, 9.1], 3, "undecided"),
+        ([9], 1, "undecided"),
+    ],
+)
+def test_the_conclusion(values, planned, expected):
+    assert conclusion(Effect.of(values, 0, planned), margin=0.5) == expected
+
+
+def test_the_seeds_that_would_decide_it():
+    def is_better(effects):
+        return effects[0].interval()[0] > 0
+
+    # With mean 1 and SD 1, t(5) / sqrt(6) is 1.05 and t(6) / sqrt(7) is 0.92.
+    assert more_seeds([Effect.of([0, 1, 2], 0, 3)], is_better) == 4
+    assert more_seeds([Effect.of([0, 1, 2], 0.3, 3)], is_better) is None
+
+
+def scored(scores, config=STUDY):
+    """Plants these scores, by system and seed. Returns the seeds that the plan then has."""
+    write_corpus()
+    outline = Plan(config_of(OWN_CORPUS, config)).study_outline("mine")
+    planted = [
+        statistics(system, seed, score, ("valid", "news"), "own")
+        for system, by_seed in scores.items()
+        for seed, score in enumerate(by_seed, 1)
+    ]
+    record = StudyRecord(key="k", **outline.model_dump(), data={}, statistics=planted)
+    record.save(FOLDER / "study.json.gz")
+    write_scores(FOLDER / "study.json.gz")
+    return seeds_of(config)
+
+
+def seeds_of(config):
+    return {run.system: run.seed for run in Plan(config_of(OWN_CORPUS, config)).runs("mine")}
+
+
+def effect(system):
+    [row] = read_csv(FOLDER / "effects.csv", system=system)
+    return row["conclusion"], int(row["seeds"]), round(float(row["effect"]), 2)
+
+
+def test_an_undecided_system_gets_more_seeds_at_each_look_and_a_decided_one_none():
+    scores = {"transformer": [30] * 10, "funmt": [29, 30, 32, 31, 30, *[32] * 5]}
+    scores["aapa2"] = [20, 21, 20, 90, 90]
+    for count, wanted in [(2, 3), (3, 5), (4, 5), (5, 10), (10, 10)]:
+        seeds = scored({system: by_seed[:count] for system, by_seed in scores.items()})
+        assert seeds == {"transformer": wanted, "funmt": wanted, "aapa2": 3}
+        if count == 4:  # between two looks, the last one stands
+            assert effect("funmt") == ("undecided", 3, 0.33)
+    assert effect("funmt") == ("better", 10, 1.2)
+    assert effect("aapa2") == ("worse", 3, -9.67)  # its later seeds are no further look
+
+    redraw(FOLDER / "study.json.gz")
+    page = (FOLDER / "report.html").read_text()
+    assert page.index("funmt is better than transformer on news: +1.20 BLEU (96% interval") < (
+        page.index("<h2")
+    )
+    rows = read_csv(FOLDER / "effects_by_length.csv", system="funmt")
+    assert [(r["min_length"], r["sentences"], r["effect"]) for r in rows] == [
+        *[("1", "30", "1.2"), ("21", "10", "1.2")]
+    ]
+    # The looks were of other models.
+    assert set(seeds_of(f"{STUDY}\nrecipes: {{smoke: {{extends: smoke, lr: 1}}}}").values()) == {3}
+
+
+def test_without_the_key_the_seeds_stay_and_an_open_result_says_what_it_needs():
+    config = STUDY.replace(", max_seeds: 10", "")
+    seeds = scored({"transformer": [30] * 3, "funmt": [30, 31, 32]}, config)
+    assert set(seeds.values()) == {3}
+    redraw(FOLDER / "study.json.gz")
+    assert (
+        "Effects below −1.48 and above +3.48 are ruled out. About 4 more seeds would decide it."
+    ) in (FOLDER / "report.html").read_text()
+
+
+LISTS = """\
+datasets: {d: {languages: [de, en], test: {news: {target: news.en}}, metrics: [chrf]}}
+systems:
+  a: {translations: {news: [a1, a2, a3]}}
+  b: {translations: {news: [b1, b2]}}
+  vendor: {translations: {news: a1}}
+studies: {s: {datasets: [d], systems: [a, b, vendor]}}
+"""
+
+
+def test_finished_translations_may_be_a_list_with_one_file_for_each_seed():
+    write_lines(Path("news.en"), REFERENCE)
+    for cut, name in enumerate(["b1", "a1", "b2", "a3", "a2"]):
+        write_lines(Path(name), [line[cut:] for line in REFERENCE])
+    folder = score_study(config_of(LISTS))
+    score = {(r["system"], r["seed"]): float(r["score"]) for r in read_csv(folder / "scores.csv")}
+    assert list(score) == [
+        ("a", "1"),
+        ("a", "2"),
+        ("a", "3"),
+        ("b", "1"),
+        ("b", "2"),
+        ("vendor", ""),
+    ]
+    b, vendor = read_csv(folder / "effects.csv")
+    assert (b["seeds"], b["recipe"], vendor["seeds"]) == ("2", "", "3")
+    mean = sum(score["b", seed] - score["a", seed] for seed in "12") / 2
+    assert float(b["effect"]) == pytest.approx(mean, abs=1e-5)
+    assert [r["seed"] for r in read_csv(folder / "significance.csv", system="b")] == ["1", "2"]
+
+    with pytest.raises(UserError, match="as many files"):
+        config_of(LISTS.replace("[b1, b2]", "[b1, b2], d/news: b1"))

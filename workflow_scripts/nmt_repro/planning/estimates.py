@@ -1,0 +1,67 @@
+"""The hours that trainings take: as assumed, until one has finished on the user's own hardware."""
+
+import statistics
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from nmt_repro.planning.costs import Cost
+from nmt_repro.planning.runs import Run
+from nmt_repro.storage.records import TrainingRecord
+
+
+class Estimate(NamedTuple):
+    hours: float | None  # of the whole training, on one GPU or one core
+    unit: str
+    basis: str
+    done: float = 0
+
+    @property
+    def left(self) -> float | None:
+        return None if self.hours is None else self.hours * (1 - self.done)
+
+
+class Estimates:
+    def __init__(self, runs: Iterable[Run]) -> None:
+        """The finished ones among `runs` give the speed."""
+        self.finished: dict[str, tuple[Run, Estimate]] = {}
+        for run in runs:
+            if run.model and run.model.finished:
+                record = TrainingRecord.load(run.model.record)
+                hours = record.training_seconds * record.processes / 3600
+                unit = "CPU" if record.device.startswith("cpu") else "GPU"
+                self.finished[run.identity] = run, Estimate(hours, unit, "measured", done=1)
+
+    def of(self, run: Run) -> Estimate:
+        if run.identity in self.finished:
+            return self.finished[run.identity][1]
+        assumed, done = _assumed(run), run.model.done if run.model else 0
+        if alike := self._most_alike(run):
+            hours = statistics.median(
+                (measured.hours or 0) * _size(run) / _size(other) for other, measured in alike
+            )
+            return Estimate(hours, alike[0][1].unit, "measured", done)
+        basis = "size not known" if assumed is None else "assumed"
+        return Estimate(assumed, "GPU" if run.wants_gpu else "CPU", basis, done)
+
+    def hours_left(self, runs: Iterable[Run]) -> float | None:
+        """A training that several of them share counts once."""
+        hours = [self.of(run).left for run in {run.identity: run for run in runs}.values()]
+        return None if None in hours else sum(filter(None, hours))
+
+    def _most_alike(self, run: Run) -> list[tuple[Run, Estimate]]:
+        def likeness(other: Run) -> int:
+            if (other.data.name, other.recipe) == (run.data.name, run.recipe):
+                return 3 if other.system == run.system else 2
+            return int(other.wants_gpu == run.wants_gpu and bool(_assumed(other) and _assumed(run)))
+
+        ranked = [(likeness(pair[0]), pair) for pair in self.finished.values()]
+        best = max((rank for rank, _ in ranked), default=0)
+        return [pair for rank, pair in ranked if rank == best > 0]
+
+
+def _assumed(run: Run) -> float | None:
+    return Cost(run).training_hours(run.wants_gpu)
+
+
+def _size(run: Run) -> float:
+    return _assumed(run) or Cost(run).parameters
