@@ -124,7 +124,7 @@ def test_an_export_translates_as_the_workflow_does(command, work, system, toolki
     if (system, toolkit) == ("funmt", "fairseq"):
         subwords = call(sys.executable, folder / "translate.py", "--subwords", given=source)
         stock = [sys.executable, "-m", "fairseq_cli.interactive", ".", "--path=model.pt"]
-        stock += ["-s", "src", "-t", "tgt", "--beam=3", "--remove-bpe", "--cpu"]
+        stock += ["-s", "src", "-t", "tgt", "--beam=3", "--remove-bpe=sentencepiece", "--cpu"]
         printed = call(*stock, folder=folder, given=subwords.partition("\n")[0].encode())
-        words = next(read_lines(work / RUN / "translations/last_five/test.tok"))
+        words = next(read_lines(work / RUN / "translations/last_five/test.txt"))
         assert f"\t{words}\n" in printed
