@@ -82,6 +82,15 @@ def test_a_file_with_all_sides_is_read_however_the_config_names_it(kind, content
         rows_of({}, languages=("de", "fr"), tsv=name)
 
 
+def test_the_id_of_a_pair_is_not_taken_for_indonesian():
+    for record in (
+        {"id": "7", "ind": "Ya.", "eng": "Yes."},
+        {"id": "7", "translation": {"id": "Ya.", "en": "Yes."}},
+    ):
+        rows = rows_of({"m.jsonl": objects(record)}, languages=("id", "en"), tsv="m.jsonl")
+        assert rows == [["Ya.", "Yes."]]
+
+
 def test_plain_text_that_was_taken_out_of_tmx_stays_plain():
     files = {"m.tmx.de": "Ja.\n", "m.tmx.en": "Yes.\n"}
     assert rows_of(files, source="m.tmx.de", target="m.tmx.en") == [["Ja.", "Yes."]]
@@ -148,6 +157,12 @@ def test_zstandard_is_read_over_all_its_frames_and_never_in_part():
         path.write_bytes(content)
         with refused("text.zst: cannot be read"):
             list(read_lines(path))
+
+
+def test_a_damaged_name_in_a_zip_is_no_traceback():
+    archive = zipped({"ä/t": TSV}).replace("ä".encode(), b"\xff\xff", 1)
+    with refused("a.zip (t): cannot be read"):
+        rows_of({"a.zip": archive}, tsv=dict(path="a.zip", member="t"))
 
 
 def test_the_index_of_pandas_is_never_taken_for_the_source():

@@ -33,7 +33,8 @@ _DAMAGE = (
     tarfile.TarError,
     zipfile.BadZipFile,
     ZstdError,
-    NotImplementedError,
+    NotImplementedError,  # a later version of zip
+    UnicodeDecodeError,  # a name in a zip
 )
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _FROM_PANDAS = "`pandas.read_parquet(FILE).to_json('pairs.jsonl', orient='records', lines=True)`"
@@ -109,10 +110,7 @@ def _zip_entries(stack: ExitStack, stream: IO[bytes], file: File) -> Entries:
             )
         return zipped.open(entry)
 
-    try:
-        zipped = stack.enter_context(zipfile.ZipFile(stream))
-    except ValueError as error:  # a name that is not the UTF-8 it claims to be
-        raise zipfile.BadZipFile(error) from None
+    zipped = stack.enter_context(zipfile.ZipFile(stream))
     return ((entry.filename, partial(open_entry, entry)) for entry in zipped.infolist())
 
 

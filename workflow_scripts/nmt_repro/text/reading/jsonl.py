@@ -23,29 +23,34 @@ def read_objects(part: Part, purpose: Purpose) -> Iterator[Row]:
         if line.strip():
             where = f"{file}, line {number}"
             fields = _fields(line, where)
-            keys = keys or _keys(choices, fields, where)
+            keys = keys or _keys(choices, fields, where, is_chosen=bool(part.columns))
             yield number, [_text(fields, key, where, purpose) for key in keys]
 
 
 def _fields(line: str, where: str) -> dict[str, Any]:
+    cause = ""
     try:
         record = json.loads(line, strict=False)
-    except (ValueError, RecursionError):
+    except json.JSONDecodeError as error:
+        record, cause = None, f" ({error.msg}, at column {error.colno})"
+    except (ValueError, RecursionError):  # too long a number, or nested too deep
         record = None
     if not isinstance(record, dict):
-        raise UserError(
-            f"{where}: expected one whole JSON object on the line. `jq -c '.[]'` turns an array "
-            "into such lines."
-        )
+        advice = " `jq -c '.[]'` turns an array into such lines." if line.lstrip()[0] == "[" else ""
+        raise UserError(f"{where}: expected one whole JSON object on the line{cause}.{advice}")
     fields = {key.lower(): value for key, value in record.items()}
-    if isinstance(fields.get("translation"), dict):
-        fields |= {key.lower(): value for key, value in fields.pop("translation").items()}
+    if isinstance(inner := fields.get("translation"), dict):
+        return {key.lower(): value for key, value in inner.items()}
     return fields
 
 
-def _keys(choices: list[list[str]], fields: dict[str, Any], where: str) -> list[str]:
+def _keys(
+    choices: list[list[str]], fields: dict[str, Any], where: str, is_chosen: bool
+) -> list[str]:
+    # Beside two other keys, `id` is more likely the pair's than the code of Indonesian.
+    names = [key for key in fields if key != "id" or is_chosen or len(fields) <= 2]
     for columns in choices:
-        found = [matching(column, fields) for column in columns]
+        found = [matching(column, names) for column in columns]
         if all(len(keys) == 1 for keys in found) and len({k[0] for k in found}) == len(found):
             return [keys[0] for keys in found]
     raise columns_error(where, choices[0], [ascii(key)[1:-1] for key in fields])
