@@ -9,7 +9,7 @@ rule benchmark:
 rule measure_speed:
     input:
         ancient(lambda _: benchmark_inputs(find)),
-        now=lambda _: staleness.just_now,
+        now=lambda _: staleness.always,
     output:
         table=paths.BENCHMARK,
     log:

@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 
 from snakemake.cli import get_profile_dir
+from snakemake.dag import DAG
+from snakemake.io import _IOFile
 from snakemake.jobs import Job
 from snakemake.persistence import PersistenceBase
 
@@ -16,7 +18,7 @@ from nmt_repro import paths
 from nmt_repro.cli.overview import print_plan
 from nmt_repro.cli.status import print_status
 from nmt_repro.cli.summary import print_summary
-from nmt_repro.config.loading import load_config
+from nmt_repro.config.loading import load_config, parse_overrides
 from nmt_repro.config.papers import PAPERS, TARGETS
 from nmt_repro.config.studies import is_command
 from nmt_repro.config.values import NAME_PATTERN
@@ -31,7 +33,7 @@ from nmt_repro.workflow.benchmark_inputs import benchmark_arguments, benchmark_i
 from nmt_repro.workflow.inputs import Inputs, alone, needed_for, produced
 from nmt_repro.workflow.lookup import Lookup
 from nmt_repro.workflow.paper_inputs import PaperInputs, paper_targets
-from nmt_repro.workflow.profiles import check_profiles, read_machine
+from nmt_repro.workflow.profiles import check_profiles, check_repeated_options, read_machine
 from nmt_repro.workflow.resources import Requests
 from nmt_repro.workflow.retries import Retries
 from nmt_repro.workflow.rounds import announce_cost, plan_next_round
@@ -42,13 +44,16 @@ from nmt_repro.workflow.unfinished import member_keys, report_unfinished, study_
 with stopping_on_user_error():
     check_profiles(sys.argv[1:], get_profile_dir)
     machine = read_machine(workflow)
-    settings = load_config(workflow.configfiles, workflow.config_settings.config)
+    check_repeated_options(sys.argv[1:])
+    overrides = parse_overrides(workflow.config_settings.config_args or ())
+    settings = load_config(workflow.configfiles, overrides)
 find = Lookup(Plan(settings), warn=logger.warning)
 inputs, staleness = Inputs(find), Staleness(find)
 papers = PaperInputs(find, staleness)
 requests = Requests(find, papers, machine)
 
 workflow.register_resource("local_gpus", max(len(visible_gpus()), machine.gpus_per_node or 0))
+staleness.install(DAG, _IOFile, PersistenceBase)
 retries = Retries()
 retries.install(Job)
 slurm_plugin.install(retries)

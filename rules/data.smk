@@ -143,7 +143,7 @@ rule check_dataset:
 # For `fetch`. Snakemake builds the environment of each job before it starts any.
 rule _build_environment:
     input:
-        lambda _: staleness.just_now,
+        lambda _: staleness.always,
     output:
         temp(touch(paths.ENVIRONMENT_BUILT)),
     log:

@@ -152,7 +152,9 @@ rule judge_claims:
 rule write_paper_report:
     input:
         paths.CLAIMS,
+        papers.all_inputs,
         lambda w: expand(f"{paths.PAPER_FIGURE}.png", **w, name=PAPERS[w.paper].figures),
+        code=PAPER_CODE,
     output:
         paths.PAPER_REPORT,
     log:
@@ -167,7 +169,7 @@ rule write_paper_report:
 # For `figures`, and after a failure. As in report.smk, no record is an input of these.
 rule redraw_paper:
     input:
-        lambda _: staleness.just_now,
+        lambda _: staleness.always,
     output:
         temp(touch(paths.PAPER_REDRAWN)),
     log:
@@ -185,7 +187,7 @@ rule redraw_paper:
 
 rule experiment_so_far:
     input:
-        lambda _: staleness.just_now,
+        lambda _: staleness.always,
     output:
         temp(touch(paths.SOURCE_SO_FAR)),
     log:
@@ -202,7 +204,7 @@ rule experiment_so_far:
 rule paper_so_far:
     input:
         papers.outdated_marks,
-        lambda _: staleness.just_now,
+        lambda _: staleness.always,
     output:
         temp(touch(paths.PAPER_SO_FAR)),
     log:

@@ -60,7 +60,7 @@ rule write_report:
 # For `figures`. The record is no input here, or Snakemake would look behind it, and train.
 rule redraw_study:
     input:
-        lambda _: staleness.just_now,
+        lambda _: staleness.always,
     output:
         temp(touch(paths.REDRAWN)),
     log:
@@ -91,7 +91,7 @@ use rule redraw_study as redraw_published with:
 
 rule publish_study:
     input:
-        lambda _: staleness.just_now,
+        lambda _: staleness.always,
     output:
         temp(touch(paths.PUBLISHING)),
     log:
@@ -116,7 +116,7 @@ rule publish_study:
 # After a failure. The record's key matches no settings, so the next call takes the study up again.
 rule report_so_far:
     input:
-        lambda _: staleness.just_now,
+        lambda _: staleness.always,
     output:
         temp(touch(paths.PARTIAL)),
     log:

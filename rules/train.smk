@@ -1,7 +1,7 @@
 # Train -> choose the weights on validation data -> translate the test sets.
 #
 # These are the costly rules. None lists code among its inputs. Only decoding reruns for a
-# newer input, its selection.
+# changed input, its selection.
 
 
 rule train_model:
@@ -126,7 +126,7 @@ rule decode_source:
 # For `prune`. Like redraw_study, no result is its input, so it can set off nothing else.
 rule prune_model:
     input:
-        lambda _: staleness.just_now,
+        lambda _: staleness.always,
     output:
         temp(touch(paths.PRUNING)),
     log:

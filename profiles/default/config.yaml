@@ -5,7 +5,7 @@ __definitions__: [import os]
 software-deployment-method: conda
 # Environments are shared by all working folders.
 conda-prefix: ?os.environ.get("NMT_REPRO_ENVS", os.path.expanduser("~/.cache/nmt-repro"))
-# The workflow notices changed settings itself (workflow/staleness.py). Snakemake's other triggers
+# The workflow notices changes itself, by content (workflow/staleness.py). Snakemake's other triggers
 # would redo a training because a comment or the project's folder changed.
 rerun-triggers: [mtime]
 rerun-incomplete: true

@@ -134,6 +134,12 @@ def test_each_rival_and_the_method_of_the_docs_on_the_demo_corpus(tmp_path, reci
     own, in_all = (float(costs[RIVALS[3]][key]) for key in ("minutes", "minutes_in_all"))
     assert in_all > own + float(costs["transformer"]["minutes"])
 
+    Path("methods/two_ahead.py").write_text(f"{code}\nWEIGHT = 2\n")
+    printed = reproduce(tmp_path, *options)
+    assert f"retrain demo/{recipe}/two_ahead/seed1" in printed and "Training" not in printed
+    assert "two_ahead (earlier file)" in printed
+    assert "two_ahead: trained with an earlier version" in (folder / "tables/scores.md").read_text()
+
     # Finished models need neither the drafts nor the prepared data again.
     for each in [
         *Path().glob("results/models/*/drafts"),

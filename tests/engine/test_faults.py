@@ -2,13 +2,17 @@
 
 import multiprocessing
 import os
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 import torch
 
+from nmt_repro.config.schema import Search
 from nmt_repro.engine import checkpoints
+from nmt_repro.engine.selection import select
+from nmt_repro.engine.train import _commit
 from nmt_repro.errors import UserError
 from nmt_repro.storage.records import Failure
 from trainings import FUNMT, assert_same_weights, before_update, prepared, saved
@@ -86,6 +90,48 @@ def test_a_kill_between_a_save_and_the_link_to_it(data, monkeypatch):
 
     killed(attempt)
     resumes_from(data, 6)
+
+
+def killed_after_update_seven(data, monkeypatch):
+    def attempt():
+        before_update(monkeypatch, 7, die)
+        data.train("model", **SETTINGS)
+
+    killed(attempt)
+
+
+def test_a_truncated_newest_checkpoint_costs_the_updates_since_the_one_before(data, monkeypatch):
+    killed_after_update_seven(data, monkeypatch)
+    os.truncate("model/checkpoint_2_6.pt", 5000)
+    resumes_from(data, 3)
+
+
+def test_without_a_whole_state_the_loss_is_named_and_nothing_starts_afresh(data, monkeypatch):
+    killed_after_update_seven(data, monkeypatch)
+    for name in saved("model"):
+        os.truncate(f"model/{name}", 0)
+    with pytest.raises(
+        UserError, match=r"checkpoint_last\.pt is damaged.*All its updates are lost"
+    ):
+        data.train("model", **SETTINGS)
+
+
+@pytest.mark.parametrize("lost", [-1, 1])
+@pytest.mark.parametrize("fault", [os.unlink, lambda path: os.truncate(path, 5000)])
+def test_no_other_checkpoint_takes_the_place_of_a_lost_one(data, fault, lost):
+    model = shutil.copytree(data.folder / "unbroken", Path("model"), symlinks=True)
+    fault(model / (name := saved(model)[lost]))
+    search, valid = Search(selections=["last", "last_five"]), data.text("valid")
+    with pytest.raises(UserError, match=f"{name} is (missing|damaged)"):
+        select(model / "training.json", search, False, "bleu", valid, Path("out.json"), Path("out"))
+
+
+def test_an_installation_from_git_records_its_commit(monkeypatch):
+    origin = Path("nmt_repro-0.1.0.dist-info/direct_url.json")
+    origin.parent.mkdir()
+    origin.write_text('{"url": "x", "vcs_info": {"vcs": "git", "commit_id": "0123456789abcdef"}}')
+    monkeypatch.setattr("nmt_repro.paths.PROJECT", Path("nmt_repro_workflow").absolute())
+    assert _commit() == "0123456"
 
 
 def test_ten_time_limits_shorter_than_the_saving_interval(data, monkeypatch):

@@ -1,6 +1,7 @@
 """What runs again after a change, a failure or a killed driver, with the real Snakemake."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -91,6 +92,8 @@ def saved_on_windows(project):
 CODE = "workflow_scripts/nmt_repro"
 CHANGES = {
     "moving the folder": (lambda _: None, [], {}),
+    "new times on all files": (lambda p: [os.utime(f) for f in sorted(stamps(p))[::-1]], [], {}),
+    "losing the receipts": (delete("results/receipts"), [], NAME),
     "losing .snakemake": (delete(".snakemake"), [], {}),
     "deleting prepared data": (delete("results/prepared"), [], {}),
     "deleting the models": (delete("results/models"), [], {}),

@@ -179,7 +179,7 @@ def test_plan_lists_states_costs_and_missing_data(capsys):
     for expected in [
         "own/smoke/funmt/seed1 waits for its data",
         "You must supply: train.de",
-        "multi30k/cpu/transformer/seed1 not started 0.24 CPU assumed 77.9 MB",
+        "multi30k/cpu/transformer/seed1 not started 0.24 CPU assumed 88.3 MB",
         "multi30k/cpu/funmt/seed1 failed: diverged",
         "multi30k/cpu/aapa2/seed1 running or stopped, 50% 0.12 CPU",
         "/task1/raw/train.de.gz",

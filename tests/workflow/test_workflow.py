@@ -198,3 +198,14 @@ def test_snakemake_describes_a_container(tmp_path):
     command = ["snakemake", "-s", PROJECT / "Snakefile", "--containerize"]
     dockerfile = subprocess.check_output(command, text=True)
     assert dockerfile.startswith("FROM ") and dockerfile.count("conda env create") == 2
+
+
+def test_an_option_that_is_given_twice_counts_twice_or_is_refused(tmp_path):
+    Path("a.yaml").write_text("studies: {2024_01: {extends: demo, recipe: smoke}}")
+    Path("b.yaml").write_text("studies: {1.10: {extends: demo}}")
+    options = ["--configfile", "a.yaml", "--config", "run=2024_01", "--configfile=b.yaml"]
+    options += ["-C", "mirrors=[]"]
+    assert "demo/smoke/funmt/seed2" in reproduce(tmp_path, "plan", *options)
+    assert "results/studies/2024_01/" in reproduce(tmp_path, "-n", *options)
+    command = ["snakemake", "-n", "-s", PROJECT / "Snakefile", *options]
+    assert "is given twice" in subprocess.run(command, capture_output=True, text=True).stderr

@@ -72,7 +72,7 @@ LOGS = "results/logs"
 DRIVER_LOG = LOGS + "/driver.log"
 
 # The marks of jobs that run whenever they are asked for. Snakemake keeps a target's temporary
-# inputs, so their rules also take `staleness.just_now`.
+# inputs, so their rules also take `staleness.always`.
 REDRAWN = f"{CACHE}/redrawn/{{study}}"
 PUBLISHED_REDRAWN = f"{CACHE}/published-redrawn/{{study}}"
 PUBLISHING = f"{CACHE}/publishing/{{study}}"
@@ -89,6 +89,7 @@ BINARY_STEM = "{}.src-tgt.{}"  # the split and the side
 DRAFTER = "drafter{}.pt"
 PREPARATION_RECORD = "preparation.json"
 VOCABULARY = "vocabulary"
+TRAINING_RECORD = "training.json"
 TRAINING_LOG = "train.log"
 PROGRESS = "progress.json"
 FAILURE = "failure.json"

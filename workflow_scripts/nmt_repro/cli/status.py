@@ -18,7 +18,6 @@ from nmt_repro.papers.plan import chosen_runs
 from nmt_repro.planning.plan import Plan
 from nmt_repro.planning.runs import Run
 from nmt_repro.storage.locks import holder
-from nmt_repro.storage.records import TrainingRecord
 from nmt_repro.storage.states import ModelState
 from nmt_repro.workflow import slurm
 from nmt_repro.workflow.driver import DRIVERS, Call
@@ -105,8 +104,8 @@ def status_of(run: Run, jobs: Iterable[slurm.QueuedJob]) -> Status:
     job = next((job for job in jobs if model.fingerprint in job.comment), None)
     found = Status("waiting", job=job.id if job else "")
     progress, budget = model.progress, run.training.recipe.max_updates
-    if model.finished:
-        found = found._replace(updates=f"{TrainingRecord.load(model.record).updates:,}")
+    if facts := model.facts:
+        found = found._replace(updates=f"{facts.updates:,}")
     elif progress and progress.updates:
         of = f" of {budget:,}" if budget else f" ({progress.done:.0%})"
         found = found._replace(updates=f"{progress.updates:,}{of}")

@@ -67,6 +67,8 @@ def print_summary(config: Config, targets: Collection[str]) -> None:
         console.print(study.description, soft_wrap=True)
         for note in dict.fromkeys(note for member in study.statistics for note in member.notes):
             console.print(f"Note: {note}", soft_wrap=True)
+        for warning in study.edited_methods.values():
+            console.print(f"Warning: {warning}", soft_wrap=True)
         for unfinished in study.unfinished:
             console.print(f"Left out: {unfinished}", soft_wrap=True)
         report = Path(paths.REPORT.format(study=name)).absolute()
@@ -151,5 +153,6 @@ def _table(study: StudyRecord, dataset: str, rows: list[dict[str, str]]) -> Tabl
     columns = [Column(name, justify="right", overflow="fold") for name in summary.test_sets]
     table = Table(Column("system", overflow="fold"), *columns, box=box.SIMPLE_HEAD)
     for system in study.systems:
-        table.add_row(system, *(cell(scores[system, name]) for name in summary.test_sets))
+        mark = " (earlier file)" if system in study.edited_methods else ""
+        table.add_row(system + mark, *(cell(scores[system, name]) for name in summary.test_sets))
     return table

@@ -6,12 +6,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from nmt_repro.config.corpora import spelt_out
+from nmt_repro.config.yaml_text import parse_yaml
 from nmt_repro.errors import UserError, unknown
-from nmt_repro.paths import CLAIMS_FILE
+from nmt_repro.paths import BUILT_IN_CONFIGS, CLAIMS_FILE
 
 SECTIONS = {
     "files": "file",
@@ -22,6 +22,7 @@ SECTIONS = {
     "papers": "paper",
 }
 MAX_BYTES = 1_000_000
+MAX_PARENTS = 50
 Keys = Sequence[str | int]
 
 
@@ -32,20 +33,16 @@ class Layer:
 
     @classmethod
     def read(cls, path: Path) -> "Layer":
-        """This is YAML 1.2, unlike Snakemake's reader: `5e-4` is a number and `no` is Norwegian."""
         try:
             if path.stat().st_size > MAX_BYTES:
                 raise UserError(f"{path}: a config may have at most {MAX_BYTES:,} bytes.")
-            values = YAML().load(path.read_text(encoding="utf-8-sig"))
+            text = path.read_text(encoding="utf-8-sig")
         except OSError as error:
             raise UserError(f"{path}: {error.strerror}.") from None
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise UserError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from None
-        except YAMLError as error:
-            mark = getattr(error, "problem_mark", None)
-            location = f"{path}, line {mark.line + 1}" if mark else path
-            raise UserError(f"{location}: not YAML: {getattr(error, 'problem', error)}.") from None
+        values = parse_yaml(text, str(path), is_trusted=path in (*BUILT_IN_CONFIGS, CLAIMS_FILE))
         if not isinstance(values, dict):
             raise UserError(f"{path}: expected keys such as `run:` and `studies:`.")
         return cls(str(path), values)
@@ -128,7 +125,7 @@ class Stack:
         """The layer, name and own settings of an entry, and then of each that it extends."""
         levels = self.entries[section]
         level = max(index for index, entries in enumerate(levels) if name in entries)
-        seen = set()
+        seen: set[tuple[int, str]] = set()
         while True:
             entry, layer = _plain(levels[level][name] or {}), self.layers[level]
             if section == "files" and isinstance(entry, str):
@@ -137,6 +134,8 @@ class Stack:
                 raise layer.error([section, name], "expected settings, as `key: value`.")
             if (level, name) in seen:
                 raise layer.error([section, name, "extends"], "these entries extend each other.")
+            if len(seen) == MAX_PARENTS:
+                raise layer.error([section, name], f"`extends` may be {MAX_PARENTS} deep at most.")
             seen.add((level, name))
             yield level, name, entry
             if "extends" not in entry:

@@ -1,6 +1,6 @@
 """From config files to a checked Config."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ from nmt_repro.config.studies import (
     sweep_systems,
     with_paper_seeds,
 )
+from nmt_repro.config.yaml_text import parse_yaml
+from nmt_repro.errors import UserError
 from nmt_repro.paths import BUILT_IN_CONFIGS
 
 
@@ -34,6 +36,22 @@ def load_config(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None 
     except ConfigFault as fault:
         raise stack.error(fault.keys, fault.message) from None
     return config
+
+
+def parse_overrides(arguments: Iterable[str]) -> dict[str, Any]:
+    """Those of `--config`. Snakemake's own reader would turn the name 2024_01 into 202401."""
+    overrides: dict[str, Any] = {}
+    for key, equals, text in (argument.partition("=") for argument in arguments):
+        if not equals:
+            raise UserError("--config takes KEY=VALUE. For a file, use --configfile.")
+        overrides[key] = _merged(overrides.get(key), parse_yaml(text, f"--config {key}"))
+    return overrides
+
+
+def _merged(earlier: Any, later: Any) -> Any:
+    if not (isinstance(earlier, dict) and isinstance(later, dict)):
+        return later
+    return {**earlier, **{key: _merged(earlier.get(key), value) for key, value in later.items()}}
 
 
 @cache

@@ -18,6 +18,20 @@ S = TypeVar("S", bound="Settings")
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.\-]{0,99}"
 # SacreBLEU knows these by their ISO 639-1 codes alone, and would not segment them.
 _TWO_LETTERS = dict(zho="zh", chi="zh", cmn="zh", cn="zh", jpn="ja", jp="ja", kor="ko")
+_THOUSANDS = re.compile(r"\d{1,3}\.000")
+
+
+class Numeral:
+    """A number of a config file, which prints as it was written: 1.10 may well be a name."""
+
+    text: str
+
+    def written(self, text: str) -> "Numeral":
+        self.text = text
+        return self
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def fault(message: str, *keys: str) -> PydanticCustomError:
@@ -72,10 +86,13 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, data: Any) -> Any:
+    def _check_as_written(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
             if key not in cls.model_fields:
                 raise fault(unknown("key", key, cls.model_fields), key)
+            is_whole = re.search(r"\bint\b", kind := str(cls.model_fields[key].annotation))
+            if is_whole and "float" not in kind and _THOUSANDS.fullmatch(text := str(data[key])):
+                raise fault(f"{text} would be {text[:-4]}. Write it without the dot.", key)
         return data
 
     def part(self, kind: type[S], **changes: Any) -> S:

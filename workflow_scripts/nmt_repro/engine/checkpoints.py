@@ -4,9 +4,13 @@ Selection chooses among the numbered ones, which have fairseq's names. checkpoin
 to resume from: a link to the newest of those, or a file of its own that was saved since.
 """
 
+import errno
+import logging
 import math
 import os
+import pickle
 import re
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +19,8 @@ import torch
 
 import nmt_repro_fairseq  # noqa: F401  (registers the models, and lets torch load checkpoints)
 from nmt_repro import paths
-from nmt_repro.storage.records import Pruned
+from nmt_repro.errors import UserError
+from nmt_repro.storage.records import Pruned, TrainingRecord, way_out
 
 KEPT = 10  # selection considers no earlier ones
 Group = tuple[Path, ...]  # checkpoints to average, in the order of training
@@ -34,13 +39,34 @@ def final_checkpoints(folder: Path) -> dict[Path, int]:
     """Those with which the training ended, and their updates. Some may have been pruned since."""
     if (folder / paths.PRUNED).exists():
         return {folder / name: n for name, n in Pruned.load(folder / paths.PRUNED).updates.items()}
-    return {path: updates_of(load(path)) for path in saved_checkpoints(folder)}
+    record = TrainingRecord.load(folder / paths.TRAINING_RECORD)
+    saved = [folder / name for name in record.checkpoints] or saved_checkpoints(folder)
+    updates = {path: updates_of(load(path)) for path in saved}
+    if record.updates not in updates.values():  # an older record does not list them
+        lost = folder / paths.LAST_CHECKPOINT
+        raise UserError(f"{lost}, of update {record.updates}, is missing.{way_out(lost)}")
+    return updates
 
 
 def resume_point(folder: Path) -> Path | None:
-    """A kill may have come between a numbered checkpoint and the link to it."""
-    files = [*saved_checkpoints(folder)[-1:], *folder.glob(paths.LAST_CHECKPOINT)]
-    return max(filter(Path.exists, files), key=lambda path: updates_of(load(path)), default=None)
+    """The newest whole state. A kill may have come between a numbered one and the link to it."""
+    files, whole, damaged = [*saved_checkpoints(folder), folder / paths.LAST_CHECKPOINT], {}, []
+    for path in filter(Path.exists, files):
+        try:
+            whole[path] = load(path)
+        except UserError:
+            damaged.append(path)
+    resumable = {p: updates_of(s) for p, s in whole.items() if s.get("last_optimizer_state")}
+    if not resumable and (whole or damaged):
+        raise UserError(
+            f"{(damaged or files)[-1]} is damaged or missing, and no earlier checkpoint has the "
+            f"optimiser's state, so the training cannot go on. All its updates are lost."
+            f"{way_out(files[-1])}"
+        )
+    for path in damaged:
+        logging.warning("%s is damaged. The training goes on from an earlier state.", path)
+        path.replace(path.with_suffix(".damaged"))
+    return max(resumable, key=resumable.__getitem__, default=None)
 
 
 def write(state: dict[str, Any], path: Path) -> None:
@@ -58,8 +84,11 @@ def write(state: dict[str, Any], path: Path) -> None:
     partial.replace(path)
 
 
-def tidy(folder: Path) -> None:
-    """After a numbered save: link to it, and shed what neither selection nor resuming needs."""
+def tidy(folder: Path, resumable: int = 2) -> None:
+    """After a numbered save: link to it, and shed what neither selection nor resuming needs.
+
+    The last `resumable` keep their optimiser, in case the newest is damaged.
+    """
     checkpoints = saved_checkpoints(folder)
     link = folder / "checkpoint_link.tmp"
     link.unlink(missing_ok=True)
@@ -67,7 +96,7 @@ def tidy(folder: Path) -> None:
     link.replace(folder / paths.LAST_CHECKPOINT)
     for old in [*checkpoints[:-KEPT], *folder.glob("checkpoint*.tmp")]:
         old.unlink()
-    for previous in checkpoints[-2:-1]:
+    for previous in checkpoints[-3:-resumable]:
         drop_optimizer(previous)
 
 
@@ -79,7 +108,15 @@ def drop_optimizer(checkpoint: Path) -> None:
 
 
 def load(checkpoint: Path) -> dict[str, Any]:
-    return torch.load(checkpoint, map_location="cpu", mmap=True, weights_only=True)
+    try:
+        return torch.load(checkpoint, map_location="cpu", mmap=True, weights_only=True)
+    except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
+        if getattr(error, "errno", None) not in (None, errno.ENOENT, errno.EINVAL):
+            raise  # such as a file server that does not answer, which says nothing of the file
+        fault = "damaged" if checkpoint.exists() else "missing"
+        if fault == "damaged" and zipfile.is_zipfile(checkpoint):
+            raise
+        raise UserError(f"{checkpoint} is {fault}.{way_out(checkpoint)}") from None
 
 
 def updates_of(state: dict[str, Any]) -> int:

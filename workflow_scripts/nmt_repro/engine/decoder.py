@@ -27,6 +27,7 @@ DRAFTING = dict(beam=1, length_penalty=1, max_output_ratio=2, max_output_extra=1
 class Decoder:
     def __init__(self, checkpoint: Path, device: str) -> None:
         """The model that `checkpoint` describes, without its weights."""
+        checkpoints.load(checkpoint)  # it names a damaged file, and fairseq would not
         cfg = checkpoint_utils.load_checkpoint_to_cpu(str(checkpoint))["cfg"]
         cfg.task.data = str(checkpoint.parent / paths.VOCABULARY)
         self.task = tasks.setup_task(cfg.task)

@@ -31,6 +31,10 @@ from nmt_repro.storage.records import (
 )
 
 ATTEMPTS = "attempts.json"
+# For a finished model whose history is lost.
+_UNKNOWN = Attempt(
+    started="", data_digest="", valid_set="", device="unknown", threads=0, versions={}
+)
 
 
 def train(
@@ -54,7 +58,7 @@ def train(
             try:
                 device = require_device(placement.gpus_per_node, placement.processes > 1)
                 _keep_inputs(folder, subwords, binary, drafts)
-                _begin_attempt(folder, subwords, drafts, valid_set, device, placement)
+                _begin_attempt(training, folder, subwords, drafts, valid_set, device, placement)
             except UserError as error:
                 failure = Failure(cause="could not start", message=str(error), repeats=False)
                 failure.save(folder / paths.FAILURE)
@@ -66,7 +70,7 @@ def train(
             launch(arguments, training.recipe, placement, folder)
         if not _is_finished(folder, training.recipe):
             raise RuntimeError(f"fairseq stopped early; see {folder / paths.TRAINING_LOG}")
-        checkpoints.tidy(folder)
+        checkpoints.tidy(folder, resumable=1)
         (folder / paths.PROGRESS).unlink(missing_ok=True)
         _describe(training, folder).save(output)
 
@@ -78,9 +82,10 @@ def _files(folder: Path) -> list[str]:
 
 def _is_finished(folder: Path, recipe: Optimization) -> bool:
     saved = checkpoints.saved_checkpoints(folder)
-    if not saved:
+    try:
+        state = checkpoints.load(saved[-1])
+    except (IndexError, UserError):
         return False
-    state = checkpoints.load(saved[-1])
     if state["extra_state"].get("stopped_early"):
         return True
     if recipe.max_updates:
@@ -106,6 +111,7 @@ def _drafter_of(drafts: Path) -> Path:
 
 
 def _begin_attempt(
+    training: Training,
     folder: Path,
     subwords: Path,
     drafts: list[Path],
@@ -114,15 +120,16 @@ def _begin_attempt(
     placement: Placement,
 ) -> None:
     data_digest = PreparationRecord.load(subwords / paths.PREPARATION_RECORD).digest
-    earlier = Attempts.load(folder / ATTEMPTS).attempts if (folder / ATTEMPTS).exists() else []
-    if checkpoints.resume_point(folder) and earlier[-1].data_digest != data_digest:
+    earlier = _attempts(folder)
+    resumes = earlier and checkpoints.resume_point(folder)
+    if resumes and earlier[-1].data_digest != data_digest:
         raise UserError(
             f"{folder} was begun on other subwords than those now in {subwords}, so it cannot "
             f"resume. Restore those, or start afresh with `{paths.COMMAND} retrain`."
         )
     records = list(map(Drafts.load, drafts))
     drafters = [record.drafter for record in records]
-    if checkpoints.resume_point(folder) and earlier[-1].drafters != drafters:
+    if resumes and earlier[-1].drafters != drafters:
         raise UserError(
             f"{folder} was begun on the drafts of a model that has been trained again since. "
             f"Move that back from {paths.RETIRED}, or start afresh with `{paths.COMMAND} retrain`."
@@ -139,13 +146,20 @@ def _begin_attempt(
         versions=versions | {package: version(package) for package in packages},
         commit=_commit(),
         drafters=drafters,
+        method_file=training.method_file,
         earlier_seconds=round(sum(record.seconds for record in records), 1),
     )
     Attempts(attempts=[*earlier, attempt]).save(folder / ATTEMPTS)
 
 
+def _attempts(folder: Path) -> list[Attempt]:
+    return Attempts.load(folder / ATTEMPTS).attempts if (folder / ATTEMPTS).exists() else []
+
+
 def _commit() -> str:
-    """Of the project, if it is a checkout."""
+    """Of the project, if it is a checkout or pip has installed it from one."""
+    for origin in paths.PROJECT.parent.glob("nmt_repro-*.dist-info/direct_url.json"):
+        return json.loads(origin.read_bytes()).get("vcs_info", {}).get("commit_id", "")[:7]
     if not (paths.PROJECT / ".git").exists() or not shutil.which("git"):
         return ""
     command = ["git", "describe", "--always", "--dirty", "--exclude=*"]
@@ -155,12 +169,14 @@ def _commit() -> str:
 
 def _describe(training: Training, folder: Path) -> TrainingRecord:
     state = checkpoints.load(folder / paths.LAST_CHECKPOINT)
-    attempts, extra = Attempts.load(folder / ATTEMPTS).attempts, state["extra_state"]
+    attempts, extra = _attempts(folder) or [_UNKNOWN], state["extra_state"]
     position = extra["train_iterator"]
     return TrainingRecord(
         fingerprint=training.fingerprint,
         settings=training.model_dump(mode="json"),
-        **attempts[-1].model_dump(exclude={"started", "data_digest", "valid_set", "drafters"}),
+        **attempts[-1].model_dump(
+            exclude={"started", "data_digest", "valid_set", "drafters", "method_file"}
+        ),
         started=attempts[0].started,
         finished=extra["saved"],
         training_seconds=round(float(extra["previous_training_time"]), 1),
@@ -169,5 +185,7 @@ def _describe(training: Training, folder: Path) -> TrainingRecord:
         epochs=position["epoch"] - (position["iterations_in_epoch"] == 0),
         parameters=extra["parameters"],
         valid_sets=sorted({attempt.valid_set for attempt in attempts}),
-        curve=read_curve(folder / paths.TRAINING_LOG),
+        curve=read_curve(log) if (log := folder / paths.TRAINING_LOG).exists() else [],
+        checkpoints=[path.name for path in checkpoints.saved_checkpoints(folder)],
+        method_files=sorted({attempt.method_file for attempt in attempts} - {""}),
     )

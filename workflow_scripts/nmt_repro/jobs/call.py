@@ -17,6 +17,8 @@ from pydantic_core import to_json
 
 from nmt_repro.errors import stopping_on_user_error
 from nmt_repro.jobs.imports import import_stage
+from nmt_repro.jobs.stamps import with_planned_texts
+from nmt_repro.storage.records import way_out
 
 
 def flags(**values: Any) -> list[str]:
@@ -49,8 +51,12 @@ def main(name: str, *arguments: str) -> None:
         if parameter != "return":
             parser.add_argument(_flag(parameter), type=_reader(kind), required=True)
     try:
-        with stopping_on_user_error():
+        with stopping_on_user_error(), with_planned_texts(arguments):
             function(**vars(parser.parse_args(arguments)))
+    except FileNotFoundError as error:
+        if error.filename is None:
+            raise
+        sys.exit(f"Error: {error.filename} is missing.{way_out(Path(error.filename))}")
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise

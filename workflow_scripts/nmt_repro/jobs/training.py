@@ -1,5 +1,7 @@
 """All that determines a model's weights, and the fingerprint that names it."""
 
+from pathlib import Path
+
 from nmt_repro.config.corpora import Preparation
 from nmt_repro.config.schema import MethodSettings, Optimization, Recipe, System
 from nmt_repro.config.values import Settings
@@ -45,6 +47,12 @@ class Training(Settings):
         return cls(
             data=data, preparation=preparation, recipe=optimization, method=method, seed=seed
         )
+
+    @property
+    def method_file(self) -> str:
+        """The hash of the user's own method as it is now. It is no part of the fingerprint."""
+        file = Path("methods", f"{self.method.module}.py")
+        return digest(file.read_text("utf-8-sig", "replace")) if file.exists() else ""
 
     @property
     def fingerprint(self) -> str:

@@ -101,8 +101,8 @@ class Cost:
 
     @property
     def disk_bytes(self) -> int:
-        """Ten checkpoints and one to resume from. Two of them have Adam's moments as well."""
-        return 4 * self.parameters * (11 + 2 * 2)
+        """Ten checkpoints and one to resume from. Three of them have Adam's moments as well."""
+        return 4 * self.parameters * (11 + 3 * 2)
 
     def memory_mb(self, placement: Placement, batch_tokens: int) -> float:
         """Of a node: weights, moments and the copies that a save makes, and the corpus's index."""

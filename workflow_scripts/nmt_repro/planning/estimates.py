@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from nmt_repro.planning.costs import Cost
 from nmt_repro.planning.runs import Run
-from nmt_repro.storage.records import TrainingRecord
 
 
 class Estimate(NamedTuple):
@@ -25,8 +24,7 @@ class Estimates:
         """The finished ones among `runs` give the speed."""
         self.finished: dict[str, tuple[Run, Estimate]] = {}
         for run in runs:
-            if run.model and run.model.finished:
-                record = TrainingRecord.load(run.model.record)
+            if record := run.model and run.model.facts:
                 hours = record.training_seconds * record.processes / 3600
                 unit = "CPU" if record.device.startswith("cpu") else "GPU"
                 self.finished[run.identity] = run, Estimate(hours, unit, "measured", done=1)

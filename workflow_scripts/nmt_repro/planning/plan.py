@@ -133,6 +133,18 @@ class Plan:
             splits += external.translations.values()
         return splits
 
+    def _edited_methods(self, study_name: str) -> dict[str, str]:
+        edited: dict[str, list[Run]] = {}
+        for run in self.runs(study_name):
+            if run.has_edited_method:
+                edited.setdefault(run.system, []).append(run)
+        return {
+            system: f"methods/{runs[0].design.method.module}.py has changed since {system} was "
+            f"trained, so its scores are those of the earlier file. To train again: "
+            f"{paths.COMMAND} retrain {' '.join(run.label for run in runs)}"
+            for system, runs in edited.items()
+        }
+
     def study_outline(self, study_name: str) -> StudyOutline:
         """For the study as a target of its own. A paper has its own looks."""
         max_seeds = self.config.studies[study_name].max_seeds
@@ -167,6 +179,7 @@ class Plan:
             selections=list(self.config.recipes[recipe].selections) if recipe else [],
             systems=study.systems,
             system_notes={s: note for s in study.systems if (note := self.config.systems[s].note)},
+            edited_methods=self._edited_methods(study_name),
             baseline=study.baseline_system,
             seeds=study.seeds if recipe else [],
             sweep=sweep,

@@ -138,6 +138,12 @@ class Run:
         except UserError:
             return None
 
+    @property
+    def has_edited_method(self) -> bool:
+        """Whether the user's method file is another than its finished model was trained with."""
+        facts = self.design.method_file and self.model and self.model.facts
+        return bool(facts and set(facts.method_files) - {self.design.method_file})
+
     @cached_property
     def identity(self) -> str:
         """Alike for the runs that share a training, with or without their corpus."""

@@ -30,7 +30,7 @@ def _save_report(results: Results) -> None:
         "study.html.j2",
         study=study,
         conclusions=results.conclusions,
-        notes=[*map(str, study.unfinished), *study_notes(study)],
+        notes=[*study.edited_methods.values(), *map(str, study.unfinished), *study_notes(study)],
         tables={name: build_table(results, name) for name in study.tables},
         figures={
             name: (FIGURES[name], embedded(results.folder / "figures" / f"{name}.png"))

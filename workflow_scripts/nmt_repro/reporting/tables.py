@@ -121,7 +121,7 @@ def effects(results: Results) -> Table:
         "cover the noise of both training and the test set. Equivalent means that the interval "
         f"holds 0 and lies within ±{study.margin:g}.{results.selection_note}"
     )
-    return Table("Effects", caption, sections, pd.concat(frames.values()))
+    return Table("Effects", caption + study.noted, sections, pd.concat(frames.values()))
 
 
 def significance(results: Results) -> Table:

@@ -6,6 +6,7 @@ Settings are stored as plain mappings, so that a record opens whatever becomes o
 import csv
 import gzip
 import os
+import zlib
 from collections import Counter
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -18,6 +19,22 @@ from nmt_repro.errors import UserError
 
 FORMAT_VERSION = 1
 R = TypeVar("R", bound="Record")
+
+
+class DamagedRecordError(UserError):
+    pass
+
+
+def way_out(path: Path) -> str:
+    """For a file that is missing or damaged."""
+    if path.parts[:2] in [("results", "prepared"), ("results", "carved")]:
+        return f" Delete {Path(*path.parts[:3])}, and the next call prepares it again."
+    is_record = path.name.endswith((".json", ".json.gz"))
+    if path.parts[:2] == ("results", "models") and (not is_record or path.name == paths.PRUNED):
+        return f" Restore it from a backup, or train again with `{paths.COMMAND} retrain`."
+    if path.parts[:1] == ("results",) and "published" not in path.parts and path.exists():
+        return " Delete it, and run the same command again."
+    return ""
 
 
 class Record(BaseModel):
@@ -42,15 +59,25 @@ class Record(BaseModel):
             if Record.model_validate_json(content).format_version > FORMAT_VERSION:
                 raise UserError(f"{path} was written by a newer release of nmt-repro.")
             return cls.model_validate_json(content)
-        except (OSError, EOFError, ValidationError) as error:
+        except (OSError, EOFError, zlib.error, ValidationError) as error:
             cause = str(error).partition("\n")[0]
-            raise UserError(f"{path} cannot be read as a record: {cause}") from None
+            raise DamagedRecordError(
+                f"{path} cannot be read as a record: {cause}.{way_out(path)}"
+            ) from None
 
 
 class View(Record):
     """A record under a name that the user chose. `key` tells which settings the name stood for."""
 
     key: str
+
+    @staticmethod
+    def key_of(path: Path) -> str | None:
+        """None for a record that is missing or damaged. One of a newer release is an error."""
+        try:
+            return View.load(path).key
+        except DamagedRecordError:
+            return None
 
 
 class Pin(Record):
@@ -149,6 +176,7 @@ class Attempt(BaseModel):
     commit: str = ""
     drafters: list[str] = []  # as in Drafts
     earlier_seconds: float = 0
+    method_file: str = ""  # the hash of the user's own method, if it has one
 
 
 class Attempts(Record):
@@ -183,6 +211,8 @@ class TrainingFacts(BaseModel):
 class TrainingRecord(TrainingFacts, Record):
     valid_sets: list[str]  # on which the curve's validation loss was measured
     curve: list[CurvePoint]
+    checkpoints: list[str] = []  # the numbered ones, with which it ended
+    method_files: list[str] = []  # as in Attempt, of all its attempts
 
 
 class Candidate(BaseModel):
@@ -281,6 +311,7 @@ class StudyOutline(BaseModel):
     sweep: SweepSummary | None
     tables: list[str]
     figures: list[str]
+    edited_methods: dict[str, str] = {}  # by system, what to tell the user
     margin: float = 0.5  # of an `equivalent` effect
     max_seeds: int | None = None
     first_look: str = ""  # with max_seeds: identifies the runs and settings of the first look
@@ -288,7 +319,9 @@ class StudyOutline(BaseModel):
     @property
     def noted(self) -> str:
         """For the end of a caption."""
-        return "".join(f" {system}: {note}" for system, note in self.system_notes.items())
+        edited = dict.fromkeys(self.edited_methods, "trained with an earlier version of its file.")
+        notes = [*self.system_notes.items(), *edited.items()]
+        return "".join(f" {system}: {note}" for system, note in notes)
 
     def headline_effects(self, folder: Path) -> list[dict[str, str]]:
         """The rows of effects.csv that the study is read by: for each system, its pooled sets."""

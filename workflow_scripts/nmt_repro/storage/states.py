@@ -5,7 +5,14 @@ from pathlib import Path
 
 from nmt_repro import paths
 from nmt_repro.errors import UserError
-from nmt_repro.storage.records import Failure, Progress
+from nmt_repro.storage.records import Failure, Progress, R, TrainingRecord
+
+
+def _readable(kind: type[R], path: Path) -> R | None:
+    try:
+        return kind.load(path)
+    except UserError:
+        return None  # not written yet, just removed, or damaged and to be written again
 
 
 @dataclass(frozen=True)
@@ -35,15 +42,15 @@ class ModelState:
 
     @property
     def failure(self) -> Failure | None:
-        path = self.folder / paths.FAILURE
-        return Failure.load(path) if path.exists() else None
+        return _readable(Failure, self.folder / paths.FAILURE)
 
     @property
     def progress(self) -> Progress | None:
-        try:
-            return Progress.load(self.folder / paths.PROGRESS)
-        except UserError:
-            return None  # not written yet, or the training has just ended
+        return _readable(Progress, self.folder / paths.PROGRESS)
+
+    @property
+    def facts(self) -> TrainingRecord | None:
+        return _readable(TrainingRecord, self.record)
 
     @property
     def done(self) -> float:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nmt_repro import paths
+from nmt_repro.errors import UserError
 from nmt_repro.storage.locks import holder, locked, this_process
 from nmt_repro.storage.records import Record
 
@@ -19,11 +20,14 @@ class Call(Record):
     driver: str
     targets: list[str]
     configfiles: list[Path]
-    overrides: dict[str, Any]
+    overrides: list[str]
 
     @classmethod
     def last(cls) -> "Call | None":
-        return cls.load(_LAST_CALL) if _LAST_CALL.exists() else None
+        try:
+            return cls.load(_LAST_CALL)
+        except UserError:
+            return None
 
 
 def install_unlocking(persistence_class: Any, workflow: Any) -> None:
@@ -55,5 +59,5 @@ def _describe(workflow: Any) -> Call:
         driver=this_process(),
         targets=sorted(workflow.dag_settings.targets),
         configfiles=[Path(file).absolute() for file in workflow.configfiles],
-        overrides=dict(workflow.config_settings.config),
+        overrides=list(workflow.config_settings.config_args or ()),
     )

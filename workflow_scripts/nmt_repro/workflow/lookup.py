@@ -87,7 +87,9 @@ class Lookup:
         if wildcards.study not in self.plan.config.studies:
             sys.exit(f"Error: {unknown('study', wildcards.study, self.plan.config.studies)}")
         with stopping_on_user_error():
-            return self.plan.study_outline(wildcards.study)
+            outline = self.plan.study_outline(wildcards.study)
+        self.report(outline.edited_methods.values())
+        return outline
 
     def download(self, wildcards: Wildcards) -> File:
         with stopping_on_user_error():

@@ -12,6 +12,7 @@ from nmt_repro.papers.plan import PaperPlan, Source
 from nmt_repro.planning.runs import Run
 from nmt_repro.storage.hashes import digest
 from nmt_repro.storage.paper_records import PaperRecord
+from nmt_repro.storage.receipts import Receipt
 from nmt_repro.storage.records import View
 from nmt_repro.storage.states import ModelState
 from nmt_repro.workflow.inputs import produced
@@ -126,15 +127,19 @@ class PaperInputs:
     def _so_far(self, source: Source) -> dict[str, Any]:
         """The arguments of `collect`. The key is not the record's own, so a run redoes it."""
         members = members_so_far(source.runs, [source.data])
-        times = [Path(path).stat().st_mtime_ns for path in members["statistics"]]
-        return dict(key=f"{source.key}-{digest(members, times)}", outline=source.outline, **members)
+        scores = self.staleness.contents.of(members["statistics"])
+        return dict(
+            key=f"{source.key}-{digest(members, scores)}", outline=source.outline, **members
+        )
 
     def outdated(self, paper: str) -> list[str]:
         """The records that would now say something else than they do."""
         found = []
         for source in self.plans[paper].sources.values():
-            stored = View.load(Path(source.path)).key if Path(source.path).exists() else None
-            if source.kind in ("scores", "counts") and (stored != source.key or _is_redone(source)):
+            stored = View.key_of(Path(source.path))
+            if source.kind in ("scores", "counts") and (
+                stored != source.key or self._is_redone(source)
+            ):
                 now = self._so_far(source)
                 is_begun = now["data"] or now["statistics"]
                 found += [source.name] if is_begun and stored != now["key"] else []
@@ -169,13 +174,12 @@ class PaperInputs:
     def _runs_of(self, study: str) -> Iterable[Run]:
         return self.find.plan.runs(study) if study in self.find.plan.config.studies else ()
 
-
-def _is_redone(source: Source) -> bool:
-    """Whether a run of a whole record has been scored again since, or is being trained again."""
-    made = Path(source.path).stat().st_mtime
-    scores = (Path(paths.RUN_STATISTICS.format(**run.names)) for run in source.runs)
-    is_begun = any(ModelState(run.training.fingerprint).begun for run in source.runs)
-    return is_begun or any(path.exists() and path.stat().st_mtime > made for path in scores)
+    def _is_redone(self, source: Source) -> bool:
+        """Whether a run of a whole record has other scores by now, or is being trained again."""
+        scores = self.staleness.contents.of(run.statistics for run in source.runs)
+        receipt = Receipt.of(source.path)
+        is_begun = any(ModelState(run.training.fingerprint).begun for run in source.runs)
+        return is_begun or (receipt is not None and not receipt.holds(scores, {}))
 
 
 def _named(artefacts: dict[str, list[Material]], name: str) -> list[Material]:

@@ -56,3 +56,19 @@ def check_runtimes(profile: Path) -> None:
                 f"{profile}, line {number}: Snakemake does not read {match[1]} as a time of the "
                 "clock. Give runtime in minutes (720) or with a unit (12h)."
             )
+
+
+# Of each, Snakemake keeps the last alone, and says nothing.
+LISTING_OPTIONS = {
+    "--configfile": "--configfile",
+    "--configfiles": "--configfile",
+    "--config": "--config",
+    "-C": "--config",
+}
+
+
+def check_repeated_options(argv: Sequence[str]) -> None:
+    given = [LISTING_OPTIONS.get(argument.partition("=")[0]) for argument in argv]
+    for option in set(filter(None, given)):
+        if given.count(option) > 1:
+            raise UserError(f"{option} is given twice. Put all its values after one.")

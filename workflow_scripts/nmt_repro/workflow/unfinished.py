@@ -11,7 +11,7 @@ from nmt_repro.config.papers import PAPERS
 from nmt_repro.planning.plan import Plan
 from nmt_repro.planning.runs import Data, External, Run
 from nmt_repro.storage.locks import holder
-from nmt_repro.storage.records import Statistics, TrainingRecord, Unfinished, View
+from nmt_repro.storage.records import Statistics, Unfinished, View
 from nmt_repro.storage.states import ModelState
 
 
@@ -43,7 +43,7 @@ def is_scored(member: Run | External) -> bool:
 
 
 def _is_current(path: str, key: str) -> bool:
-    return Path(path).exists() and View.load(Path(path)).key == key
+    return View.key_of(Path(path)) == key
 
 
 def _retrained(statistics: str) -> bool:
@@ -52,9 +52,7 @@ def _retrained(statistics: str) -> bool:
     if not scored:
         return False
     model = ModelState(scored.fingerprint)
-    return model.begun or (
-        model.finished and TrainingRecord.load(model.record).started != scored.started
-    )
+    return model.begun or bool((facts := model.facts) and facts.started != scored.started)
 
 
 def _describe(member: Run | External) -> Unfinished:
@@ -99,7 +97,7 @@ def _build(workflow: Any, target: str) -> subprocess.CompletedProcess[str]:
     options = {
         "--conda-prefix": [workflow.deployment_settings.conda_prefix],
         "--configfile": workflow.configfiles,
-        "--config": [f"{k}={v!r}" for k, v in workflow.config_settings.config.items()],
+        "--config": workflow.config_settings.config_args or [],
     }
     for option, values in options.items():
         command += [option, *values] if any(values) else []
