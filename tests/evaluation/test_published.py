@@ -21,7 +21,7 @@ PAGES = {  # the studies of each page's tables, in order
 
 
 def rows_of(study):
-    """System, seeds, BLEU on each test set, and each seed's differences on both as one."""
+    """System, seeds, BLEU on each test set, and the effects on both pooled."""
     [dataset] = StudyRecord.load(PUBLISHED / study / "study.json.gz").datasets.values()
     scores = read_csv(PUBLISHED / study / "scores.csv", metric=dataset.metrics[0])
     for system in dict.fromkeys(row["system"] for row in scores if row["test_set"] == "pooled"):
@@ -33,11 +33,10 @@ def rows_of(study):
             cells.append(mean_and_sd(statistics.fmean(values), sd))
         for metric in dataset.metrics:
             where = dict(system=system, metric=metric, test_set="pooled")
-            differences = (
-                number(float(row["delta"]), "+.2f") + "\\*" * (float(row["p_value"]) < 0.05)
-                for row in read_csv(PUBLISHED / study / "significance.csv", **where)
-            )
-            cells.append(", ".join(differences))
+            for row in read_csv(PUBLISHED / study / "effects.csv", **where) or [{}]:
+                numbers = (row.get(name) for name in ("effect", "ci_low", "ci_high"))
+                effect, low, high = (text and number(float(text), "+.2f") for text in numbers)
+                cells.append(f"{effect} ({low} to {high})" if low else effect or "")
         yield f"| `{system}` | {len(values)} | {' | '.join(cells)} |"
 
 
@@ -51,5 +50,5 @@ def test_a_page_has_the_published_scores(page):
 @pytest.mark.parametrize("study", sorted(path.name for path in PUBLISHED.iterdir()))
 def test_the_scores_follow_from_the_record(study):
     write_scores(Path(shutil.copy(PUBLISHED / study / "study.json.gz", Path())))
-    for name in ("scores.csv", "significance.csv", "by_length.csv"):
+    for name in ("scores.csv", "significance.csv", "by_length.csv", "effects.csv"):
         assert read_csv(name) == read_csv(PUBLISHED / study / name)
