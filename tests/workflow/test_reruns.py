@@ -93,7 +93,7 @@ CODE = "workflow_scripts/nmt_repro"
 CHANGES = {
     "moving the folder": (lambda _: None, [], {}),
     "new times on all files": (lambda p: [os.utime(f) for f in sorted(stamps(p))[::-1]], [], {}),
-    "losing the receipts": (delete("results/receipts"), [], NAME),
+    "losing the receipts": (delete("results/receipts"), [], NAME | {"check_dataset": 1}),
     "losing .snakemake": (delete(".snakemake"), [], {}),
     "deleting prepared data": (delete("results/prepared"), [], {}),
     "deleting the models": (delete("results/models"), [], {}),
