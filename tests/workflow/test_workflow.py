@@ -93,7 +93,7 @@ def test_changed_settings_train_anew_and_keep_the_old_model(copy):
 
 def test_one_table_is_enough_to_train_and_test(tmp_path):
     pairs = islice(sentence_pairs(seed=5), 400)
-    write_lines(Path("my pairs.tsv"), ["en\tde", *(f"9:45 {en}\t{de}" for de, en in pairs)])
+    write_lines(Path("my pairs.tsv"), ["en\tde", *(f"It’s {en}\t{de}" for de, en in pairs)])
     Path("mine.yaml").write_text(ONE_TABLE)
     shown = reproduce(tmp_path, "results/studies/mine/scores.csv", "--configfile", "mine.yaml")
     assert "own: a perfect translation of test would lose" in shown.partition("Training")[0]
