@@ -1,5 +1,7 @@
 # Download or generate -> hold sets out -> clean, tokenise and BPE -> binarise.
 
+find.report.install(PersistenceBase)
+
 
 rule download_file:
     output:

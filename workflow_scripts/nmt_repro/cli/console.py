@@ -14,9 +14,8 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 
-from nmt_repro import paths
 from nmt_repro.labels import clock
-from nmt_repro.storage.records import DataStats, Progress
+from nmt_repro.storage.records import Progress
 from nmt_repro.storage.states import ModelState
 
 SECONDS_BETWEEN_LINES = 30  # where the output is a file or a pipe
@@ -39,7 +38,6 @@ class Job:
     label: str | None
     model: ModelState | None  # of a training
     started: float
-    dataset: str | None  # that it checks
 
 
 class Dashboard:
@@ -60,15 +58,10 @@ class Dashboard:
         elif event == "job_info":
             is_training = record.rule_name == "train_model"
             model = ModelState(record.wildcards["fingerprint"]) if is_training else None
-            dataset = record.wildcards["dataset"] if record.rule_name == "check_dataset" else None
-            self.jobs[record.jobid] = Job(record.rule_msg, model, time.monotonic(), dataset)
+            self.jobs[record.jobid] = Job(record.rule_msg, model, time.monotonic())
         elif event == "job_finished":
             if (job := self.jobs.pop(record.job_id, None)) and job.label:
                 self.console.print(f"{job.label}: done in {clock(time.monotonic() - job.started)}")
-            if job and job.dataset:
-                stats = DataStats.load(Path(paths.DATA_STATS.format(dataset=job.dataset)))
-                for warning in stats.warnings:
-                    self.console.print(f"{job.dataset}: {warning}", style="yellow")
         elif event == "job_error":
             if job := self.jobs.pop(record.jobid, None):  # Snakemake reports each failure twice
                 self._show_failure(job.label or record.rule_name, record.log)

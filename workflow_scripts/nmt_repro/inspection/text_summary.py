@@ -3,11 +3,12 @@
 import hashlib
 import unicodedata
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from contextlib import suppress
 
 from nmt_repro import paths
 from nmt_repro.config.corpora import Part
 from nmt_repro.errors import UserError
+from nmt_repro.jobs.stamps import Stamp, stamp
 from nmt_repro.storage.hashes import digest
 from nmt_repro.storage.records import Record
 from nmt_repro.text.reading.bitext import Bitext, format_of, place_of
@@ -16,7 +17,7 @@ from nmt_repro.text.suspicions import SAMPLED_LINES, Profile, find_markers, prof
 
 
 class TextSummary(Record):
-    stamps: list[tuple[int, int, int]]  # size, mtime and ctime: when to read the files again
+    stamps: list[Stamp]  # which tell when to read the files again
     digests: list[str] = []  # of the source, and of each target
     names: str = ""  # a digest of the segments' names, where they have any
     rows: int = 0
@@ -29,12 +30,13 @@ class TextSummary(Record):
 def summarize(text: Bitext) -> TextSummary:
     """Hash the text and not the bytes: saving it with CRLF or as a table changes no training."""
     files = [file.path for part in text.parts for file in part.files if file.path]
-    stamps = list(map(_stamp, files))
+    stamps = list(map(stamp, files))
     cache = (
         paths.CACHE / "text-summaries" / f"{digest(text, [str(p.resolve()) for p in files])}.json"
     )
-    if cache.exists() and (cached := TextSummary.load(cache)).stamps == stamps:
-        return cached
+    with suppress(UserError):  # it is missing or damaged
+        if (cached := TextSummary.load(cache)).stamps == stamps:
+            return cached
     found = TextSummary(stamps=stamps)
     columns = [hashlib.sha256() for _ in range(1 + text.parts[0].reference_count)]
     names, rows, size = [], 0, 0
@@ -100,11 +102,3 @@ def _describe_markers(
                 f"{place_of(part, column, sample[marked[0]][0])}: the text is split into subwords "
                 f"({marked[1]}), which training and scores would take for words. Join them first."
             )
-
-
-def _stamp(path: Path) -> tuple[int, int, int]:
-    try:
-        status = path.stat()
-    except OSError as error:
-        raise UserError(f"{path}: {error.strerror}.") from None
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -13,7 +13,7 @@ from nmt_repro.inspection.text_summary import summarize
 from nmt_repro.jobs.machine import Placement
 from nmt_repro.planning.runs import Data, External, Run
 from nmt_repro.planning.texts import Split
-from nmt_repro.storage.records import RunRecord
+from nmt_repro.storage.records import DataStats, RunRecord
 from nmt_repro.storage.states import ModelState
 from nmt_repro.text.reading.bitext import Bitext, describe_empty_references, in_order_of
 from nmt_repro.text.reading.lines import unequal_lines
@@ -33,6 +33,18 @@ class Reporter:
                 if warning not in self._warned:
                     self._warned.add(warning)
                     self._warn(warning)
+
+    def install(self, persistence_class: Any) -> None:
+        """The checks that need a tokeniser are a job. Its findings show when it ends."""
+        finished = persistence_class.finished
+
+        async def showing_warnings(persistence: Any, job: Any) -> None:
+            await finished(persistence, job)
+            if job.name == "check_dataset" and job.dag.workflow.is_main_process:
+                stats = DataStats.load(Path(job.output.stats))
+                self(f"{job.wildcards.dataset}: {warning}" for warning in stats.warnings)
+
+        persistence_class.finished = showing_warnings
 
 
 def check_data(data: Data) -> Iterator[str]:
