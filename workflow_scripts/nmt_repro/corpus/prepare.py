@@ -28,7 +28,7 @@ from nmt_repro.text.subwords import Subwords, codes_files
 from nmt_repro.text.words import Words
 
 # SentencePiece learns from at most this many, evenly spread: without spaces, each line is a word.
-SAMPLED_PAIRS = 500_000
+SAMPLED_PAIRS = 300_000
 
 
 class Tally(NamedTuple):
