@@ -11,6 +11,7 @@ from nmt_repro.storage.locks import holder, locked, this_process
 from nmt_repro.storage.records import Record
 
 DRIVERS = paths.CACHE / "drivers"  # each of them shares this folder's lock for as long as it lives
+_MARK = DRIVERS / "in-use"
 _LAST_CALL = DRIVERS / "last.json"
 
 
@@ -39,14 +40,15 @@ def install_unlocking(persistence_class: Any, workflow: Any) -> None:
         if not any(job.output for job in workflow.dag.needrun_jobs()):  # such as `status`
             yield
             return
-        # Without the folder, Snakemake's lock is that of a release that took none of ours.
-        is_abandoned = DRIVERS.exists() and not holder(DRIVERS)
+        # Without the mark, Snakemake's lock is that of a release that took none of ours.
+        is_abandoned = _MARK.exists() and not holder(DRIVERS)
         DRIVERS.mkdir(parents=True, exist_ok=True)
         with locked(DRIVERS, shared=True):
             if is_abandoned:
                 for stale in Path(".snakemake/locks").glob("*.lock"):
                     stale.unlink(missing_ok=True)
             with snakemake_lock(persistence):
+                _MARK.touch()
                 if any("fingerprint" in dict(j.wildcards) for j in workflow.dag.needrun_jobs()):
                     _describe(workflow).save(_LAST_CALL)
                 yield
