@@ -70,7 +70,7 @@ class Staleness:
         update_needrun = dag_class.update_needrun
         started, finished = persistence_class.started, persistence_class.finished
 
-        async def never_newer(*_: Any) -> bool:
+        async def ignoring_times(*_: Any) -> bool:
             return False
 
         async def with_stale_jobs(dag: Any, create_inventory: bool = False) -> None:
@@ -94,7 +94,8 @@ class Staleness:
                 receipt.save(Receipt.path(job.output[0]))
             await finished(persistence, job)
 
-        file_class.is_newer = never_newer
+        # The second would fail a job whose inputs have times in the future.
+        file_class.is_newer = dag_class.check_output_mtime = ignoring_times
         dag_class.update_needrun = with_stale_jobs
         persistence_class.started, persistence_class.finished = noting_inputs, writing_receipt
 
