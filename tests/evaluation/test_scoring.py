@@ -106,6 +106,25 @@ def test_character_bleu_is_a_mean_over_sentences_and_counts_spaces():
     assert float(row["score"]) == pytest.approx((100 / 5**0.25 + 100) / 2)
 
 
+@pytest.mark.parametrize("metric", ["tokenized_bleu", "compound_bleu"])
+def test_hyphens_that_were_split_for_training_change_no_score(metric):
+    line, reference = "an up-to-date e-mail came at noon", "an up-to-date e-mail came at ten"
+    unsplit = sentence_statistics(metric, INTO_ENGLISH, [line], [[reference]])
+    split = Tokenization(languages=("de", "en"), split_hyphens=True)
+    tokens = " ".join(Words(split, 1).split(line))
+    assert sentence_statistics(metric, split, [line], [[reference]], [tokens]) == unsplit
+    assert sentence_statistics(metric, split, [line], [[reference]]) == unsplit
+    assert unsplit[0][0][0] == {"tokenized_bleu": 6, "compound_bleu": 12}[metric]
+
+
+def test_scoring_in_chunks_changes_neither_a_row_nor_the_signature(monkeypatch):
+    texts = [REFERENCE[::-1], [REFERENCE, ["", "we ate soup"]]]
+    whole = sentence_statistics("bleu", INTO_ENGLISH, *texts)
+    monkeypatch.setattr("nmt_repro.text.metrics.CHUNK", 1)
+    assert sentence_statistics("bleu", INTO_ENGLISH, *texts) == whole
+    assert "nrefs:var" in whole[1]
+
+
 def test_identical_systems_do_not_differ():
     row = bleu_row(["the red boat left the port", "we ate soup at night"], REFERENCE)
     assert float(row["score"]) == pytest.approx(72.27, abs=0.005)

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from nmt_repro.engine.attention import branch_distance, flatness, head_maps
+from nmt_repro.engine.attention import branch_contrast, flatness, head_maps
 from tiny_models import BASELINE, PAIRS, PRE_NORM, build
 
 
@@ -90,6 +90,13 @@ def test_the_maps_of_the_heads_average_to_fairseqs_own_weights(norm):
 def test_the_measures_of_attention_by_hand():
     itself, other, even = torch.eye(2), 1 - torch.eye(2), torch.full((2, 2), 0.5)
     branch = torch.stack([itself, other])
-    assert branch_distance(torch.stack([branch, branch.flip(0)])) == 0
-    assert branch_distance(torch.stack([branch, torch.stack([even, even])])) == 0.5
+    assert branch_contrast(torch.stack([branch, branch.flip(0)])) == 0.5 - 1
+    assert branch_contrast(torch.stack([branch[:1].repeat(2, 1, 1), even.repeat(2, 1, 1)])) == 0.5
     assert (flatness(itself), flatness(even)) == (0, pytest.approx(1))
+
+
+def test_the_branches_of_untrained_models_have_no_contrast():
+    flags = (BASELINE, "--arch parallel_attention --parallel-encoder aapa --branches 5")
+    encoders = (build(*flags, seed=seed).model.eval().encoder for seed in range(20))
+    contrasts = [branch_contrast(head_maps(e, torch.arange(4, 16))[:-1]) for e in encoders]
+    assert min(contrasts) < 0 < max(contrasts) and abs(sum(contrasts)) / 20 < 0.01

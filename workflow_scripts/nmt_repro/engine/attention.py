@@ -38,7 +38,7 @@ def attention(key: str, members: list[Member], text: Bitext, gpu: bool, output: 
         key=key,
         tokens=[dictionary[number] for number in drawn.tolist()],
         maps=drawn_maps.double().round(decimals=4).tolist(),
-        branch_distance=[branch_distance(layer_map[:-1]) for layer_map in maps],
+        branch_contrast=[branch_contrast(layer_map[:-1]) for layer_map in maps],
         final_flatness=[flatness(layer_map[-1]) - flatness(layer_map[:-1]) for layer_map in maps],
     ).save(output)
 
@@ -65,17 +65,19 @@ def _weights(layer: Any, states: Tensor) -> Tensor:
     return (module.scaling * queries @ keys.transpose(1, 2)).softmax(dim=-1)
 
 
-def branch_distance(maps: Tensor) -> float:
-    """The share of a head's attention that goes elsewhere in its nearest head of another branch.
+def branch_contrast(maps: Tensor) -> float:
+    """How much more a head differs from those of other branches than from those of its own.
 
-    Heads have no order, so a branch that only renumbered those of another would give 0.
+    A distance is the share of attention that goes elsewhere. Even untrained heads are far apart, so
+    the distance between branches says nothing alone.
     """
     branches, heads, length, _ = maps.shape
     flat = maps.reshape(branches * heads, -1)
     distances = torch.cdist(flat, flat, p=1) / (2 * length)
     owner = torch.arange(branches, device=maps.device).repeat_interleave(heads)
-    distances[owner.unsqueeze(0) == owner.unsqueeze(1)] = math.inf
-    return distances.min(dim=1).values.mean().item()
+    is_between = owner.unsqueeze(0) != owner.unsqueeze(1)
+    within = distances[~is_between].sum() / (branches * heads * max(heads - 1, 1))
+    return (distances[is_between].mean() - within).item()
 
 
 def flatness(maps: Tensor) -> float:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from nmt_repro import paths
 from nmt_repro.config.corpora import Part
 from nmt_repro.errors import UserError
-from nmt_repro.jobs.stamps import Stamp, stamp
+from nmt_repro.jobs.stamps import Stamp, note_planned, stamp
 from nmt_repro.storage.hashes import digest
 from nmt_repro.storage.records import Record
 from nmt_repro.text.reading.bitext import Bitext, format_of, place_of
@@ -30,6 +30,7 @@ class TextSummary(Record):
 def summarize(text: Bitext) -> TextSummary:
     """Hash the text and not the bytes: saving it with CRLF or as a table changes no training."""
     files = [file.path for part in text.parts for file in part.files if file.path]
+    note_planned(files)
     stamps = list(map(stamp, files))
     cache = (
         paths.CACHE / "text-summaries" / f"{digest(text, [str(p.resolve()) for p in files])}.json"

@@ -39,7 +39,11 @@ class Source:
     def key(self) -> str:
         """A run's own key does not tell which of its selections comes first."""
         is_whole = self.kind in ("scores", "counts")
-        shown = [self.outline, self.data.key] if is_whole else [self.outline.selections[0]]
+        shown: list[object] = (
+            [self.outline, self.data.key] if is_whole else [self.outline.selections[0]]
+        )
+        if self.kind == "attention":
+            shown.append("branch_contrast")  # records from before this measure are made again
         return digest(shown, {run.label: run.key for run in self.runs})
 
 

@@ -13,6 +13,7 @@ from nmt_repro.config.corpora import MULTILINGUAL_FORMATS, Dataset, File, HoldOu
 from nmt_repro.errors import UserError
 from nmt_repro.inspection.text_summary import summarize
 from nmt_repro.jobs.arguments import Generation, Subsetting
+from nmt_repro.jobs.stamps import note_planned
 from nmt_repro.storage.hashes import checksum, digest
 from nmt_repro.text.reading.bitext import Bitext, format_of
 from nmt_repro.text.reading.lines import Role
@@ -138,6 +139,7 @@ class Split:
         files = [resolve(file, self.catalogue) for file in part.files]
         if not any(file.url for file in files):
             return list(summarize(self.text.model_copy(update={"parts": [located]})).digests)
+        note_planned(path for file in files if not file.url for path in _locate(file))
         options = located.model_dump(exclude={"source", "target", "tsv"}, exclude_defaults=True)
         options["format"] = format_of(located)
         if options["format"] in MULTILINGUAL_FORMATS:

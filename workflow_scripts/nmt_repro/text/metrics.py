@@ -22,6 +22,7 @@ from nmt_repro.config.languages import (
 
 SENTENCE_MEAN = "sentence_char_bleu"
 _SCALE = 10**6  # a sentence's score is stored as a whole number
+CHUNK = 1000  # sentences
 Lines = Sequence[str]
 
 
@@ -110,20 +111,36 @@ def sentence_statistics(
     metric = _scorer(name, language, settings.lowercase)
     texts, tokenizer, case = [translations, *references], "", "case:lc"
     if definition.on_tokens:
-        texts = [tokens or _tokenized(translations, settings)]
-        texts += [_tokenized(reference, settings) for reference in references]
-        tokenizer = settings.tokenizers[1] + ("-a" if settings.split_hyphens else "")
+        # Hyphens that were split off for training would count as words, and raise the score.
+        unsplit = settings.model_copy(update={"split_hyphens": False})
+        if tokens and settings.split_hyphens:
+            tokens = [re.sub(" ?@-@ ?", "-", line) for line in tokens]
+        texts = [tokens or _tokenized(translations, unsplit)]
+        texts += [_tokenized(reference, unsplit) for reference in references]
+        tokenizer = settings.tokenizers[1]
     if language in DOTLESS_I and metric.lowercase:  # type: ignore[attr-defined]
         texts, case = list(map(_lowered_with_dotless_i, texts)), "case:lc-dotless"
     if definition.rewrite:
         texts = [[definition.rewrite(line, settings) for line in text] for text in texts]
         tokenizer += definition.signed_as
 
-    rows = metric._extract_corpus_statistics(texts[0], _without_gaps(texts[1:]))
+    rows = _in_chunks(metric, texts)
     if definition.is_sentence_mean:
         rows = [[round(_SCALE * metric._compute_score_from_stats(row).score), 1] for row in rows]
     signature = str(metric.get_signature())
     return rows, signature.replace("tok:none", f"tok:{tokenizer}").replace("case:lc", case)
+
+
+def _in_chunks(metric: Metric, texts: Sequence[Lines]) -> list[list[int]]:
+    """SacreBLEU holds the n-grams of all references that it is given, some 27 kB for each."""
+    rows, reference_counts = [], set()
+    for start in range(0, len(texts[0]), CHUNK):
+        translations, *references = (text[start : start + CHUNK] for text in texts)
+        rows += metric._extract_corpus_statistics(translations, _without_gaps(references))
+        reference_counts.add(metric.num_refs)
+    if len(reference_counts) > 1:
+        metric.num_refs = -1  # its mark for `nrefs:var`
+    return rows
 
 
 def _without_gaps(references: Sequence[Lines]) -> list[Any]:

@@ -13,7 +13,7 @@ from nmt_repro.inspection.text_summary import summarize
 from nmt_repro.jobs.machine import Placement
 from nmt_repro.planning.runs import Data, External, Run
 from nmt_repro.planning.texts import Split
-from nmt_repro.storage.records import DataStats, RunRecord
+from nmt_repro.storage.records import DataStats, RunRecord, View
 from nmt_repro.storage.states import ModelState
 from nmt_repro.text.reading.bitext import Bitext, describe_empty_references, in_order_of
 from nmt_repro.text.reading.lines import unequal_lines
@@ -62,7 +62,8 @@ def check_run(run: Run) -> Iterator[str]:
             check_module(needed.system, needed.training.method)
     yield from check_data(run.data)
     record = Path(paths.RUN_RECORD.format(**run.names))
-    if record.exists() and (stored := RunRecord.load(record)).key != run.key:
+    if View.key_of(record) not in (None, run.key):
+        stored = RunRecord.load(record)
         changes = "; ".join(_differences(stored.settings, run.settings))
         if stored.fingerprint != run.training.fingerprint:
             yield from _describe_corrections(run, stored)
