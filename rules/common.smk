@@ -53,7 +53,7 @@ papers = PaperInputs(find, staleness)
 requests = Requests(find, papers, machine)
 
 workflow.register_resource("local_gpus", max(len(visible_gpus()), machine.gpus_per_node or 0))
-staleness.install(DAG, _IOFile, PersistenceBase)
+staleness.install(DAG, _IOFile, Job)
 retries = Retries()
 retries.install(Job)
 slurm_plugin.install(retries)

@@ -61,6 +61,7 @@ rule score_run:
             test_set=find.run(w).sets,
         ),
         texts=ancient(lambda w: produced(*find.run(w).splits)),
+        changed=lambda w: staleness.if_changed(paths.RUN_STATISTICS, w, find.run(w).key),
         code=SCORING_CODE,
     output:
         record=paths.RUN_STATISTICS,
@@ -132,6 +133,7 @@ rule collect_study:
 rule compare_systems:
     input:
         record=paths.STUDY_RECORD,
+        looks=lambda w: staleness.if_looks_lost(paths.STUDY.format(**w), find.study(w).first_look),
         code=paths.code("text/metrics", "evaluation"),
     output:
         paths.SCORE_FILES,

@@ -135,6 +135,7 @@ rule draw_paper_figure:
 rule judge_claims:
     input:
         papers.all_inputs,
+        lambda w: staleness.if_looks_lost(paths.PAPER.format(**w), papers.record(w).first_look),
         code=PAPER_CODE,
     output:
         paths.CLAIMS,

@@ -126,6 +126,13 @@ def test_no_other_checkpoint_takes_the_place_of_a_lost_one(data, fault, lost):
         select(model / "training.json", search, False, "bleu", valid, Path("out.json"), Path("out"))
 
 
+def test_a_model_that_has_translated_is_never_replaced_unasked(data):
+    Path("model/decoded/search").mkdir(parents=True)
+    Path("model/decoded/search/selection.json").touch()
+    with pytest.raises(UserError, match=r"checkpoint_last\.pt is missing.* retrain"):
+        data.train("model", **SETTINGS)
+
+
 def test_an_installation_from_git_records_its_commit(monkeypatch):
     origin = Path("nmt_repro-0.1.0.dist-info/direct_url.json")
     origin.parent.mkdir()

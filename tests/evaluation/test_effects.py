@@ -161,5 +161,8 @@ def test_finished_translations_may_be_a_list_with_one_file_for_each_seed():
     assert float(b["effect"]) == pytest.approx(mean, abs=1e-5)
     assert [r["seed"] for r in read_csv(folder / "significance.csv", system="b")] == ["1", "2"]
 
+    with pytest.raises(UserError, match=r"a file for each of the seeds \[1, 2, 3\], so list"):
+        mixed = "studies: {s: {extends: demo, systems: [transformer, a]}}"
+        config_of(mixed, "systems: {a: {translations: {test: [a1, a2, a3]}}}")
     with pytest.raises(UserError, match="as many files"):
         config_of(LISTS.replace("[b1, b2]", "[b1, b2], d/news: b1"))

@@ -12,6 +12,7 @@ import pytest
 from helpers import OWN_CORPUS, copy_of_project, read_csv, reproduce, stamps, wait_for, write_corpus
 from nmt_repro.config.loading import load_config
 from nmt_repro.planning.plan import Plan
+from nmt_repro.storage.receipts import Receipt
 from nmt_repro.workflow.unfinished import study_so_far
 from trainings import assert_same_weights
 
@@ -75,6 +76,19 @@ def delete(*names):
     return lambda project: [shutil.rmtree(project / name) for name in names]
 
 
+def delete_files(*names):
+    return lambda project: [file.unlink() for name in names for file in project.rglob(name)]
+
+
+def both(first, second):
+    return lambda project: (first(project), second(project))
+
+
+def killed_scoring(project):
+    (project / RUN / "statistics.json.gz").unlink()
+    Receipt(inputs={}).save(project / Receipt.path(f"{RUN}/statistics.json.gz"))
+
+
 def second_test_set(project):
     write_corpus(project, more=5)
     sets = "news: {source: news.de, target: news.en}, more: {source: more.de, target: more.en}"
@@ -124,6 +138,17 @@ CHANGES = {
     ),
     "another beam": (config("recipes: {smoke: {extends: smoke, beam: 2}}"), [], DECODE),
     "another seed": (config("studies: {mine: {extends: mine, seeds: [1, 2]}}"), [], TRAIN),
+    "another rate, without the run's records": (
+        both(config("recipes: {smoke: {extends: smoke, lr: 0.001}}"), delete_files("run.json")),
+        [],
+        TRAIN,
+    ),
+    "a reference, without the study's record": (
+        both(corrected_reference, delete_files("study.json.gz", "statistics.json.gz", "run.json")),
+        ["results/studies/mine/scores.csv"],
+        {rule: n for rule, n in NAME.items() if rule not in DRAW} | {"check_dataset": 1},
+    ),
+    "a scoring that was killed": (killed_scoring, [], SCORE),
     "another rate": (config("recipes: {smoke: {extends: smoke, lr: 0.001}}"), [], TRAIN),
     "forcing a figure": (
         lambda _: None,

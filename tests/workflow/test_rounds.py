@@ -46,6 +46,7 @@ def test_an_undecided_system_alone_gets_more_seeds_and_a_restart_is_no_further_l
         *[("worse", "3"), ("undecided", "3")]
     ]
 
+    (study / "seeds.json").write_text("")  # it follows from the scores
     assert "damaged is worse than transformer on test" in reproduce(tmp_path, *options)
     systems = Path("work/results/runs/own/smoke").iterdir()
     seeds = {system.name: len(list(system.iterdir())) for system in systems}

@@ -42,7 +42,7 @@ def print_plan(plan: Plan) -> None:
 
 
 def _print_studies(console: Console, plan: Plan, studies: list[str]) -> None:
-    estimates = Estimates(run for study in studies for run in plan.trainings(study))
+    estimates = Estimates(plan)
     first_names: dict[str, str] = {}
     hours = {"GPU": 0.0, "CPU": 0.0}
     disk = 0
@@ -112,7 +112,7 @@ def _print_claims(console: Console, paper: PaperPlan) -> None:
     elif schedule.is_partial:
         total = "No other training will run"
     basis = "measured on your hardware"
-    if not schedule.estimates.finished:
+    if any(schedule.estimates.of(run).basis != "measured" for run in needed):
         basis = f"assumed, at {GPU_FLOPS['fp32'] / 1e12:g} TFLOP/s: expect a factor of 3 either way"
     console.print(
         f"Claims share trainings: together they need {_hours(hours(needed))} GPU-hours. {total}.\n"

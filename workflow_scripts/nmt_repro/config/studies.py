@@ -90,6 +90,12 @@ def check_study(config: Config, name: str, study: Study) -> None:
         _check_translations(config, study, system)
     if trained := trained_systems(config, study):
         _check_trainings(config, study, trained, keys)
+        for system in study.systems:
+            seeds = config.systems[system].translated_seeds
+            meets_trainings = system == study.baseline_system or study.baseline_system in trained
+            if seeds[1:] and meets_trainings and set(seeds) != set(study.seeds):
+                message = f"{system} has a file for each of the seeds {seeds}, so list those."
+                raise ConfigFault([*keys, "seeds"], message)
     for kind, listed in (("tables", study.tables), ("figures", study.figures)):
         for analysis in set(listed or ()) & impossible_analyses(config, study):
             raise ConfigFault([*keys, kind], f"this study has nothing to show in '{analysis}'.")

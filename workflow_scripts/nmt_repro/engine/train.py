@@ -28,6 +28,7 @@ from nmt_repro.storage.records import (
     Failure,
     PreparationRecord,
     TrainingRecord,
+    way_out,
 )
 
 ATTEMPTS = "attempts.json"
@@ -56,6 +57,7 @@ def train(
         # fairseq would add an update to a finished training.
         if not _is_finished(folder, training.recipe):
             try:
+                _refuse_second_model(folder)
                 device = require_device(placement.gpus_per_node, placement.processes > 1)
                 _keep_inputs(folder, subwords, binary, drafts)
                 _begin_attempt(training, folder, subwords, drafts, valid_set, device, placement)
@@ -73,6 +75,13 @@ def train(
         checkpoints.tidy(folder, resumable=1)
         (folder / paths.PROGRESS).unlink(missing_ok=True)
         _describe(training, folder).save(output)
+
+
+def _refuse_second_model(folder: Path) -> None:
+    """A model trained from the start would be credited with the lost one's translations."""
+    if any(folder.glob("decoded/*/selection.json")) and not checkpoints.resume_point(folder):
+        lost = folder / paths.LAST_CHECKPOINT
+        raise UserError(f"{lost} is missing, and so is the training's record.{way_out(lost)}")
 
 
 def _files(folder: Path) -> list[str]:

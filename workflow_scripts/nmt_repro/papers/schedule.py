@@ -14,7 +14,7 @@ from nmt_repro.planning.estimates import Estimates
 from nmt_repro.planning.plan import Plan
 from nmt_repro.planning.runs import Run
 from nmt_repro.storage.hashes import digest
-from nmt_repro.storage.records import WantedSeeds
+from nmt_repro.storage.records import TrainingRecord, WantedSeeds
 
 ASSUMED_GAIN = 0.5  # where a paper gives no size in our unit
 ASSUMED_SENTENCES = 3000
@@ -54,7 +54,7 @@ class Schedule:
 
     @cached_property
     def estimates(self) -> Estimates:
-        return Estimates(self._possible)
+        return Estimates(self.plan)
 
     def looks(self, claim: Claim) -> list[list[int]]:
         return claim.looks(list(map(self.plan.outline, claim.study)), self.settings.max_seeds)
@@ -97,9 +97,12 @@ class Schedule:
 
     @cached_property
     def spent(self) -> float:
-        """By all trainings of the paper, whichever call began them."""
-        estimates = map(self.estimates.of, {r.identity: r for r in self._possible}.values())
-        return sum((estimate.hours or 0) * estimate.done for estimate in estimates)
+        """By all trainings of the paper, whichever call began them, also those set aside since."""
+        runs = {run.identity: run for run in self._possible}
+        retired = map(TrainingRecord.load, Path(paths.RETIRED).glob(f"*/{paths.TRAINING_RECORD}"))
+        hours = sum(record.hours for record in retired if record.fingerprint in runs)
+        estimates = map(self.estimates.of, runs.values())
+        return hours + sum((estimate.hours or 0) * estimate.done for estimate in estimates)
 
     @cached_property
     def _possible(self) -> list[Run]:
@@ -159,8 +162,9 @@ class Schedule:
             return []
         cheapest = min(taken, key=lambda name: hours(steps[name]) or 0)
         left_out |= {name: "waiting for its turn" for name in taken if name != cheapest}
-        # An assumed speed may be far off, so a single training comes first.
-        return steps[cheapest] if self.estimates.finished else steps[cheapest][:1]
+        # Until one of the paper's own has finished, the speed may be far off.
+        is_measured = any(run.model and run.model.finished for run in self._possible)
+        return steps[cheapest] if is_measured else steps[cheapest][:1]
 
     def _best_value(self, steps: dict[str, list[Run]], budget: float) -> list[str]:
         """Greedily, by the chance of a decision for each hour that a claim adds to the others."""

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from nmt_repro.planning.costs import Cost
+from nmt_repro.planning.plan import Plan
 from nmt_repro.planning.runs import Run
+from nmt_repro.storage.states import finished_models
 
 
 class Estimate(NamedTuple):
@@ -20,14 +22,13 @@ class Estimate(NamedTuple):
 
 
 class Estimates:
-    def __init__(self, runs: Iterable[Run]) -> None:
-        """The finished ones among `runs` give the speed."""
+    def __init__(self, plan: Plan) -> None:
+        """The finished runs of all its studies give the speed."""
         self.finished: dict[str, tuple[Run, Estimate]] = {}
-        for run in runs:
+        for run in plan.all_runs.values() if finished_models() else ():
             if record := run.model and run.model.facts:
-                hours = record.training_seconds * record.processes / 3600
                 unit = "CPU" if record.device.startswith("cpu") else "GPU"
-                self.finished[run.identity] = run, Estimate(hours, unit, "measured", done=1)
+                self.finished[run.identity] = run, Estimate(record.hours, unit, "measured", done=1)
 
     def of(self, run: Run) -> Estimate:
         if run.identity in self.finished:
@@ -47,12 +48,13 @@ class Estimates:
         return None if None in hours else sum(filter(None, hours))
 
     def _most_alike(self, run: Run) -> list[tuple[Run, Estimate]]:
-        def likeness(other: Run) -> int:
+        def likeness(other: Run, measured: Estimate) -> int:
             if (other.data.name, other.recipe) == (run.data.name, run.recipe):
                 return 3 if other.system == run.system else 2
-            return int(other.wants_gpu == run.wants_gpu and bool(_assumed(other) and _assumed(run)))
+            is_on_same_device = (measured.unit == "GPU") == other.wants_gpu == run.wants_gpu
+            return int(is_on_same_device and bool(_assumed(other) and _assumed(run)))
 
-        ranked = [(likeness(pair[0]), pair) for pair in self.finished.values()]
+        ranked = [(likeness(*pair), pair) for pair in self.finished.values()]
         best = max((rank for rank, _ in ranked), default=0)
         return [pair for rank, pair in ranked if rank == best > 0]
 

@@ -119,7 +119,7 @@ def effects(results: Results) -> Table:
     caption = (
         f"Each system minus {study.baseline}, as a mean over seeds. The {level or '95% intervals'} "
         "cover the noise of both training and the test set. Equivalent means that the interval "
-        f"holds 0 and lies within ±{study.margin:g}.{results.selection_note}"
+        f"contains 0 and lies within ±{study.margin:g}.{results.selection_note}"
     )
     return Table("Effects", caption + study.noted, sections, pd.concat(frames.values()))
 

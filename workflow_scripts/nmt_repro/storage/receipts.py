@@ -54,7 +54,8 @@ class Contents:
 
 class Receipt(Record):
     inputs: dict[str, str]
-    outputs: dict[str, str]
+    outputs: dict[str, str] = {}  # none until the job has ended well
+    key: str | None = None  # of the record that it wrote, in case that is deleted
 
     @staticmethod
     def path(output: str) -> Path:

@@ -216,6 +216,11 @@ class TrainingRecord(TrainingFacts, Record):
     checkpoints: list[str] = []  # the numbered ones, with which it ended
     method_files: list[str] = []  # as in Attempt, of all its attempts
 
+    @property
+    def hours(self) -> float:
+        """Of one GPU."""
+        return self.training_seconds * self.processes / 3600
+
 
 class Candidate(BaseModel):
     """A checkpoint, or the mean of several, with its validation score."""

@@ -26,7 +26,8 @@ def paper_targets(paper: str) -> list[str]:
         (paths.PAPER_TABLE, PAPERS[paper].tables, paths.TABLE_FORMATS),
         (paths.PAPER_FIGURE, PAPERS[paper].figures, paths.FIGURE_FORMATS),
     ]
-    return [path.format(paper=paper) for path in (paths.CLAIMS, paths.PAPER_REPORT)] + [
+    files = (paths.PAPER_RECORD, paths.CLAIMS, paths.PAPER_REPORT)
+    return [path.format(paper=paper) for path in files] + [
         pattern.format(paper=paper, name=name) + suffix
         for pattern, names, suffixes in kinds
         for name in names

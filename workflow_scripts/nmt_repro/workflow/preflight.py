@@ -40,7 +40,8 @@ class Reporter:
 
         async def showing_warnings(persistence: Any, job: Any) -> None:
             await finished(persistence, job)
-            if job.name == "check_dataset" and job.dag.workflow.is_main_process:
+            is_check = job.name == "check_dataset" and job.dag.workflow.is_main_process
+            if is_check and Path(job.output.stats).exists():  # a failed job comes here too
                 stats = DataStats.load(Path(job.output.stats))
                 self(f"{job.wildcards.dataset}: {warning}" for warning in stats.warnings)
 

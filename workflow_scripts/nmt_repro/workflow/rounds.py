@@ -21,16 +21,18 @@ _ENVIRONMENT = dict(os.environ)  # as the user had it, before the workflow chang
 
 def plan_next_round(dag: Any, plan: Plan, papers: Mapping[str, PaperPlan]) -> Iterator[str]:
     """For `onsuccess`. Yields what to tell the user."""
-    fresh, added = Plan(plan.config), set[str]()
+    fresh, added, has_news = Plan(plan.config), set[str](), False
     for job in dag.jobs:
         if job.rule.name == "collect_study":
             after, before = ({r.label for r in p.runs(job.wildcards.study)} for p in (fresh, plan))
             added |= after - before
         elif job.rule.name == "describe_paper":
-            paper = job.wildcards.paper
-            added |= PaperPlan(fresh, paper).schedule.labels - papers[paper].schedule.labels
-    if added:
+            now, then = PaperPlan(fresh, job.wildcards.paper), papers[job.wildcards.paper]
+            added |= now.schedule.labels - then.schedule.labels
+            has_news |= now.schedule.left_out != then.schedule.left_out  # for the report
+    if added or has_news:
         atexit.register(_start_again)
+    if added:
         yield f"The next round adds {len(added)} runs: {', '.join(sorted(added))}."
 
 
@@ -45,8 +47,7 @@ def announce_cost(dag: Any, requests: Requests) -> Iterator[str]:
     jobs = [job for job in dag.needrun_jobs() if job.rule.name == "train_model"]
     runs = [find.model(j.wildcards) for j in jobs if requests.training.placement(j.wildcards).gpu]
     if runs:
-        named = (find.run(job.wildcards) for job in dag.jobs if job.rule.name == "record_run")
-        estimates = list(map(Estimates(named).of, runs))
+        estimates = list(map(Estimates(find.plan).of, runs))
         if (hours := sum(estimate.left or 0 for estimate in estimates)) > HOURS_WORTH_A_NOTICE:
             bases = " and ".join(sorted({estimate.basis for estimate in estimates}))
             yield (

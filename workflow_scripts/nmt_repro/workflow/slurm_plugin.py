@@ -62,13 +62,15 @@ class Executor(plugin.Executor):
     def __init__(self, workflow: Any, logger: Any) -> None:
         # A driver that is itself a job must not hand its allocation on. The plugin would drop
         # SLURM_CONF with the rest.
-        self._driver_job, kept = os.environ.get("SLURM_JOB_ID"), _slurm_conf()
-        if self._driver_job:
+        kept = _slurm_conf()
+        if "SLURM_JOB_ID" in os.environ:
             for name in [name for name in os.environ if name.startswith("SLURM_")]:
                 del os.environ[name]
             os.environ.update(kept)
         self._waiting: deque[Any] = deque()
         self._out_of_memory: Counter[Any] = Counter()
+        self._accepted: dict[Any, dict[str, Any]] = {}  # by job, the size that Slurm last took
+        self._held_back: set[Any] = set()
         self._told: set[str] = set()
         self._first_interval = workflow.executor_settings.init_seconds_before_status_checks
         super().__init__(workflow, logger)
@@ -93,7 +95,12 @@ class Executor(plugin.Executor):
             grown = round(resources["mem_mb"] * MEMORY_GROWTH**times)
             offered = slurm.limits(resources.get("slurm_partition")).memory_mb
             resources["mem_mb"] = min(grown, offered or grown)
-        return resources
+        return resources | self._accepted[job] if job in self._held_back else resources
+
+    def report_job_submission(self, job_info: Any, **options: Any) -> None:
+        resources = self._resources(job_info.job)
+        self._accepted[job_info.job] = {name: resources.get(name) for name in ("runtime", "mem_mb")}
+        super().report_job_submission(job_info, **options)
 
     def _sbatch(
         self, job: Any, params: dict[str, Any], changes: dict[str, Any] | None = None, **_: Any
@@ -138,9 +145,13 @@ class Executor(plugin.Executor):
         """
         account = next(self.get_account_arg(job))
         queued = slurm.queue(*shlex.split(account)), slurm.queue()
-        others = [j for answer in queued for j in answer or () if j.id != self._driver_job]
+        # A driver waits for room itself, so it will never make any.
+        others = [
+            j for answer in queued for j in answer or () if not j.comment.startswith("driver@")
+        ]
+        may_make_room = None in queued or not all(other.has_ended for other in others)
         words = self._refusal(job)
-        if slurm.SUBMIT_LIMIT.search(words) and not all(j.has_ended for j in others):
+        if slurm.SUBMIT_LIMIT.search(words) and may_make_room:
             return ""
         if not words or slurm.NO_ANSWER.search(words):
             return ""
@@ -171,6 +182,10 @@ class Executor(plugin.Executor):
                 self.logger.warning(f"Slurm takes no more jobs for now, so they wait: {words}")
             self._waiting.append(job)
             return
+        if message and job in self._accepted.keys() - self._held_back:
+            self._held_back.add(job)  # a retry asks for more, which a QOS may forbid
+            self._waiting.append(job)
+            return
         if message:
             self.retries.give_up(job)
         self._fail(job_info, "refused by Slurm", message or f"Slurm refuses {job.name}: {words}")
@@ -187,8 +202,7 @@ class Executor(plugin.Executor):
         ids = [info.external_jobid for info in active_jobs]
         states, is_quiet = slurm.states(ids, *clusters) if ids else {}, bool(ids)
         for info in active_jobs:
-            # Snakemake looks for the outputs of a job that counts as completed.
-            state = "" if states is None else states.get(info.external_jobid, "COMPLETED")
+            state = "" if states is None else states.get(info.external_jobid) or _as_logged(info)
             if state in slurm.FINAL_STATES:
                 is_quiet = False
                 self._ended(info, state)
@@ -228,6 +242,13 @@ class Executor(plugin.Executor):
             if not record.exists():
                 Failure(cause=cause, message=message, repeats=False).save(record)
         self.report_job_error(info, msg=f"{message}\n")
+
+
+def _as_logged(info: Any) -> str:
+    """The state of a job that Slurm has forgotten, from the last words of its own Snakemake."""
+    log = Path(info.aux["slurm_logfile"])
+    is_done = log.exists() and "steps (100%) done" in log.read_text("utf-8", errors="replace")
+    return "COMPLETED" if is_done else "FAILED"
 
 
 def _failure_record(job: Any) -> list[Path]:

@@ -23,7 +23,6 @@ class Staleness:
     def __init__(self, find: Lookup) -> None:
         self.find = find
         self.contents = Contents()
-        self._read: dict[Any, dict[str, str]] = {}  # by running job
 
     def study_key(self, wildcards: Wildcards) -> str:
         """It covers the members' keys, since another study may have rebuilt their records."""
@@ -37,7 +36,16 @@ class Staleness:
         """`always`, if the stored record was made for other settings."""
         record = Path(pattern.format(**wildcards))
         with stopping_on_user_error():
-            return [self.always] if record.exists() and View.key_of(record) != key else []
+            if record.exists():
+                return [self.always] if View.key_of(record) != key else []
+        receipt = Receipt.of(str(record))
+        return [self.always] if receipt and receipt.key != key else []
+
+    def if_looks_lost(self, folder: str, first_look: str) -> list[str]:
+        """The wanted seeds are no rule's output, since only `max_seeds` has them."""
+        with stopping_on_user_error():
+            is_lost = first_look and View.key_of(Path(folder, paths.WANTED_SEEDS)) != first_look
+        return [self.always] if is_lost else []
 
     def if_run_changed(self, wildcards: Wildcards) -> list[str]:
         """Also if its model is being trained again, or Snakemake would not miss the model."""
@@ -57,18 +65,21 @@ class Staleness:
         if str(_ALWAYS) in map(str, job.input):
             return True
         inputs, outputs = _watched(job), list(map(str, job.output))
-        if receipt := Receipt.of(outputs[0]):
+        receipt = Receipt.of(outputs[0])
+        if receipt and receipt.outputs:
             return not receipt.holds(self.contents.of(inputs), self.contents.of(outputs))
-        # Without a receipt, as from an earlier release, a cheap result is made again if it can be.
         made = list(filter(Path.exists, map(Path, outputs)))
         if Path(outputs[0]).parts[1] in _HASHED:
             return any(map(_is_damaged, made))
+        if receipt:  # it was killed or failed, so what follows it is of its earlier output
+            return True
+        # Without a receipt, as from an earlier release, a cheap result is made again if it can be.
         return bool(made) and all(Path(name).exists() for name in job.input)
 
-    def install(self, dag_class: Any, file_class: Any, persistence_class: Any) -> None:
+    def install(self, dag_class: Any, file_class: Any, job_class: Any) -> None:
         """Snakemake has no trigger on content, and its trigger on times cannot be turned off."""
         update_needrun = dag_class.update_needrun
-        started, finished = persistence_class.started, persistence_class.finished
+        register, postprocess = job_class.register, job_class.postprocess
 
         async def ignoring_times(*_: Any) -> bool:
             return False
@@ -81,23 +92,25 @@ class Staleness:
                 self.contents.save()
             await update_needrun(dag, create_inventory)
 
-        def noting_inputs(persistence: Any, job: Any, *arguments: Any) -> None:
+        def noting_inputs(job: Any, *arguments: Any, **options: Any) -> None:
             if _gets_receipt(job):
-                Receipt.path(job.output[0]).unlink(missing_ok=True)
-                self._read[job] = self.contents.of(_watched(job))
-            started(persistence, job, *arguments)
+                Receipt(inputs=self.contents.of(_watched(job))).save(Receipt.path(job.output[0]))
+            register(job, *arguments, **options)
 
-        async def writing_receipt(persistence: Any, job: Any) -> None:
-            if _gets_receipt(job):
-                inputs = self._read.pop(job, None) or self.contents.of(_watched(job))
-                receipt = Receipt(inputs=inputs, outputs=self.contents.of(job.output))
-                receipt.save(Receipt.path(job.output[0]))
-            await finished(persistence, job)
+        async def noting_outputs(job: Any, **options: Any) -> None:
+            await postprocess(job, **options)
+            if _gets_receipt(job) and not options.get("error"):
+                first = str(job.output[0])
+                receipt = Receipt.of(first) or Receipt(inputs=self.contents.of(_watched(job)))
+                receipt.outputs = self.contents.of(job.output)
+                if first.endswith((".json", ".json.gz")):
+                    receipt.key = View.key_of(Path(first))
+                receipt.save(Receipt.path(first))
 
         # The second would fail a job whose inputs have times in the future.
         file_class.is_newer = dag_class.check_output_mtime = ignoring_times
         dag_class.update_needrun = with_stale_jobs
-        persistence_class.started, persistence_class.finished = noting_inputs, writing_receipt
+        job_class.register, job_class.postprocess = noting_inputs, noting_outputs
 
 
 def _watched(job: Any) -> list[str]:
