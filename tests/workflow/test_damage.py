@@ -96,6 +96,14 @@ def test_damaged_files_are_made_again_without_a_training(folder, clean):
     assert stamps(folder / "results/models", "checkpoint_*_*.pt") == checkpoints
 
 
+def test_a_job_that_runs_again_hides_no_missing_result_behind_it(folder):
+    [model] = folder.glob("results/models/*")
+    truncate(model / "training.json")
+    shutil.rmtree(translations := next(model.glob("decoded/*/valid")))
+    jobs = reproduce(folder, translations.relative_to(folder), "--dry-run", *COMMAND[1:])
+    assert "train_model" in jobs and "select_weights" in jobs
+
+
 def test_a_text_that_is_edited_while_a_job_needs_it_is_refused(folder, clean):
     for named in ("runs", "external", "studies", "logs"):
         shutil.rmtree(folder / "results" / named)

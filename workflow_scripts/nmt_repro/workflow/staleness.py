@@ -90,7 +90,13 @@ class Staleness:
                     stale = [job for job in dag.jobs if job.output and self.is_stale(job)]
                 dag.forcefiles.update(file for job in stale for file in job.output)
                 self.contents.save()
-            await update_needrun(dag, create_inventory)
+            # Snakemake looks at no job downstream of one that must run, as if all of them would run
+            # too. Behind an `ancient` input they do not, so even a missing target would be missed.
+            dag.bfs = lambda *_: ()
+            try:
+                await update_needrun(dag, create_inventory)
+            finally:
+                del dag.bfs
 
         def noting_inputs(job: Any, *arguments: Any, **options: Any) -> None:
             if _gets_receipt(job):
