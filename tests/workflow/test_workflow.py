@@ -1,7 +1,10 @@
 """./reproduce on a user's own files, with the real Snakemake and its environments."""
 
 import json
+import os
+import re
 import shutil
+import signal
 import subprocess
 from itertools import islice
 from pathlib import Path
@@ -188,7 +191,8 @@ def test_fetch_makes_the_downloads_and_nothing_else_and_yields_to_a_study_of_its
         config = FINISHED.replace("news.en", f'"{server.url}/news.en"')
         Path("mine.yaml").write_text(config.replace("run: [mine]", "run: [demo]"))
         assert "are ready" in reproduce(tmp_path, "fetch", "mine", "--configfile", "mine.yaml")
-    assert {path.name for path in Path("results").iterdir()} == {"downloads", "logs", "models"}
+    made = {"downloads", "logs", "models", "receipts"}  # `models` has the pin of its checksum
+    assert {path.name for path in Path("results").iterdir()} == made
 
     Path("mine.yaml").write_text(config.replace("mine", "fetch"))
     printed = reproduce(tmp_path, "fetch", "--configfile", "mine.yaml")
@@ -210,3 +214,13 @@ def test_an_option_that_is_given_twice_counts_twice_or_is_refused(tmp_path):
     assert "results/studies/2024_01/" in reproduce(tmp_path, "-n", *options)
     command = ["snakemake", "-n", "-s", PROJECT / "Snakefile", *options]
     assert "is given twice" in subprocess.run(command, capture_output=True, text=True).stderr
+
+
+def test_a_costly_run_says_so_before_its_first_job(tmp_path):
+    Path("mine.yaml").write_text("studies: {demo: {extends: demo, recipe: funmt_wmt14_big}}")
+    command = [PROJECT / "reproduce", "--profile=profiles/gpu", "--configfile", "mine.yaml"]
+    command.append("--workflow-profile=none")  # so that it builds no environment
+    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as driver:
+        first = driver.stderr.readline().decode()
+        os.killpg(driver.pid, signal.SIGKILL)
+    assert re.match(r"This will train 8 models, in about [\d,]{6} GPU-hours \(assumed\)", first)
