@@ -15,7 +15,7 @@ from nmt_repro.engine.selection import select
 from nmt_repro.engine.train import _commit
 from nmt_repro.errors import UserError
 from nmt_repro.storage.records import Failure
-from trainings import FUNMT, assert_same_weights, before_update, prepared, saved
+from trainings import FUNMT, assert_same_weights, before_update, prepared, saved, weights
 
 pytestmark = pytest.mark.slow
 
@@ -171,11 +171,30 @@ def cuda_out_of_memory(*_):
 
 
 @pytest.mark.parametrize("allocate", [cuda_out_of_memory, lambda *_: torch.empty(2**60)])
-def test_a_batch_that_does_not_fit_stops_the_training(data, monkeypatch, allocate):
+def test_a_sentence_that_does_not_fit_stops_the_training(data, monkeypatch, allocate):
     before_update(monkeypatch, 4, lambda t: t.model.encoder.register_forward_hook(allocate))
-    with pytest.raises(UserError, match=r"batches of 256 tokens. Lower the recipe's max_tokens"):
+    with pytest.raises(UserError, match="smaller batches do not help"):
         data.train("model", **SETTINGS)
     resumes_from(data, 3)
+
+
+@pytest.mark.parametrize("system", [None, SETTINGS["system"]])
+def test_a_batch_that_does_not_fit_is_split_and_gives_the_same_updates(data, monkeypatch, system):
+    def limit_memory(trainer):
+        def in_the_backward_pass(_module, _inputs, output):
+            if output["encoder_out"][0].requires_grad and output["encoder_out"][0].size(1) > 3:
+                output["encoder_out"][0].register_hook(cuda_out_of_memory)
+
+        trainer.model.encoder.register_forward_hook(in_the_backward_pass)
+
+    # With so large an epsilon, Adam does not blow up the rounding of a gradient that is nearly 0.
+    settings = SETTINGS | dict(system=system, dropout=0, adam_eps=1e-3)
+    whole = data.train("whole", **settings)
+    before_update(monkeypatch, 2, limit_memory)
+    split = data.train("split", **settings)
+    assert "a batch goes in 4 parts" in Path("split/train.log").read_text()
+    assert (split.fingerprint, split.updates) == (whole.fingerprint, 12)
+    torch.testing.assert_close(weights("split"), weights("whole"), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("cards", [1, 2])

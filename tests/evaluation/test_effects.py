@@ -13,7 +13,7 @@ from nmt_repro.evaluation.effects import Effect, Gain, conclusion, more_seeds
 from nmt_repro.evaluation.scores import write_scores
 from nmt_repro.planning.plan import Plan
 from nmt_repro.reporting.report import redraw
-from nmt_repro.storage.records import StudyRecord
+from nmt_repro.storage.study_records import StudyRecord
 from nmt_repro.text.reading.lines import write_lines
 from planted import statistics
 from studies import score_study

@@ -11,7 +11,7 @@ from helpers import read_csv
 from nmt_repro.evaluation.scores import write_scores
 from nmt_repro.labels import mean_and_sd, number
 from nmt_repro.paths import PROJECT
-from nmt_repro.storage.records import StudyRecord
+from nmt_repro.storage.study_records import StudyRecord
 
 PUBLISHED = PROJECT / "results/published"
 PAGES = {  # the studies of each page's tables, in order

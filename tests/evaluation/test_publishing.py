@@ -5,7 +5,8 @@ from pathlib import Path
 from helpers import config_of
 from nmt_repro.evaluation.publish import publish
 from nmt_repro.planning.plan import Plan
-from nmt_repro.storage.records import RunRecord, StudyRecord, Unfinished
+from nmt_repro.storage.records import RunRecord
+from nmt_repro.storage.study_records import StudyRecord, Unfinished
 from planted import statistics
 
 SYSTEMS = ("transformer", "funmt")

@@ -15,7 +15,7 @@ from helpers import REFERENCE, config_of, read_csv
 from nmt_repro.config.corpora import Tokenization
 from nmt_repro.evaluation.bootstrap import Sample, compare
 from nmt_repro.evaluation.lengths import by_length
-from nmt_repro.storage.records import StudyRecord
+from nmt_repro.storage.study_records import StudyRecord
 from nmt_repro.text.metrics import sentence_statistics
 from nmt_repro.text.reading.lines import write_lines
 from nmt_repro.text.subwords import join_subwords

@@ -19,7 +19,7 @@ from nmt_repro.papers.stored import describe
 from nmt_repro.papers.verdicts import write_claims
 from nmt_repro.paths import PROJECT
 from nmt_repro.planning.plan import Plan
-from nmt_repro.storage import records
+from nmt_repro.storage import records, study_records
 from nmt_repro.storage.paper_records import Attention, Sentence, Sentences, Speed, Speeds
 from planted import statistics
 from releases import Releases
@@ -48,7 +48,7 @@ def plant(plan, study, scores, pairs=None, references=1):
     )
     metrics = [metric for metric in data.settings.metrics if metric != "chrf"]
     scored = list(product(source.outline.selections, metrics))
-    records.StudyRecord(
+    study_records.StudyRecord(
         key=source.key,
         **source.outline.model_dump(),
         data={data.name: stats},
@@ -183,7 +183,7 @@ def test_a_study_on_other_data_stands_beside_the_verdict():
         statistics(s, 1, n, sets, "multi30k", scored)
         for s, n in [("transformer", 37), ("funmt", 36)]
     ]
-    record = records.StudyRecord(key="k", **outline.model_dump(), data={}, statistics=runs)
+    record = study_records.StudyRecord(key="k", **outline.model_dump(), data={}, statistics=runs)
     record.save(Path("results/studies/multi30k/study.json.gz"))
     planned()
     row = verdict("iwslt14")

@@ -15,7 +15,7 @@ from nmt_repro.evaluation.scores import write_scores
 from nmt_repro.reporting.formats import Section, Table
 from nmt_repro.reporting.report import redraw
 from nmt_repro.reporting.tables import mark
-from nmt_repro.storage import records
+from nmt_repro.storage import study_records
 from planted import statistics
 
 AWKWARD = r"R&D 100% #1 a_b {x} $y$ <script>alert(1)</script> | ~^\ *"
@@ -23,7 +23,7 @@ AWKWARD = r"R&D 100% #1 a_b {x} $y$ <script>alert(1)</script> | ~^\ *"
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    dataset = records.DatasetSummary(
+    dataset = study_records.DatasetSummary(
         description=AWKWARD,
         languages=("de", "en"),
         generated=False,
@@ -33,7 +33,7 @@ def folder(tmp_path_factory):
     )
     swept = {"funmt-k-1": 1, "funmt-k-2": 2}
     record = tmp_path_factory.mktemp("study") / "study.json.gz"
-    records.StudyRecord(
+    study_records.StudyRecord(
         key="k",
         name="s",
         description=AWKWARD,
@@ -43,7 +43,7 @@ def folder(tmp_path_factory):
         systems=["NA", "funmt", "mixed", "vendor"],
         baseline="NA",
         seeds=[1, 2],
-        sweep=records.SweepSummary(system="funmt", setting="k", systems=swept, seeds=[1]),
+        sweep=study_records.SweepSummary(system="funmt", setting="k", systems=swept, seeds=[1]),
         tables=["scores", "significance", "by_length", "sweep", "trainings"],
         figures=["significance", "by_length", "learning_curves", "sweep", "agreement"],
         data={},
@@ -117,13 +117,13 @@ def test_the_report_is_one_file_in_which_text_stays_text(folder):
 @pytest.mark.parametrize("failed", [{"funmt"}, {"NA"}, {"NA", "funmt", "mixed", "vendor"}])
 @pytest.mark.parametrize("seeds", [{2}, {1, 2, None}])
 def test_a_failed_run_is_named_and_takes_the_marks_with_it(folder, failed, seeds):
-    study = records.StudyRecord.load(folder / "study.json.gz")
+    study = study_records.StudyRecord.load(folder / "study.json.gz")
     for each in list(study.statistics):
         seed = each.run and each.run.seed
         if each.system.partition("-")[0] in failed and seed in seeds:
             study.statistics.remove(each)
             names = dict(dataset="d", system=each.system, seed=seed)
-            study.unfinished.append(records.Unfinished(**names, state="failed", cause="NaN."))
+            study.unfinished.append(study_records.Unfinished(**names, state="failed", cause="NaN."))
     study.save(Path("study.json.gz"))
     write_scores(Path("study.json.gz"))
     redraw(Path("study.json.gz"))
@@ -160,4 +160,4 @@ def test_a_record_of_a_later_release_is_refused(folder):
     assert stored["format_version"] == 1
     Path("later.json").write_text(json.dumps(stored | {"format_version": 2}))
     with pytest.raises(UserError, match="newer release"):
-        records.StudyRecord.load(Path("later.json"))
+        study_records.StudyRecord.load(Path("later.json"))

@@ -11,7 +11,7 @@ from nmt_repro.config.loading import load_config
 from nmt_repro.evaluation.scores import write_scores
 from nmt_repro.planning.plan import Plan
 from nmt_repro.reporting.report import redraw
-from nmt_repro.storage import records
+from nmt_repro.storage import records, study_records
 from nmt_repro.storage.states import ModelState
 from stored import RUN, restore
 
@@ -21,7 +21,7 @@ KINDS = {
     "selection.json": records.SelectionRecord,
     "statistics.json.gz": records.Statistics,
     "stats.json": records.DataStats,
-    "study.json.gz": records.StudyRecord,
+    "study.json.gz": study_records.StudyRecord,
     "training.json": records.TrainingRecord,
 }
 STUDY = Path("results/studies/tiny")

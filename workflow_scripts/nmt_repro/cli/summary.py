@@ -16,8 +16,8 @@ from nmt_repro.config.papers import TARGETS
 from nmt_repro.config.schema import Config
 from nmt_repro.config.studies import is_command
 from nmt_repro.labels import METRICS, SELECTIONS, describe_effect, mean_and_sd
-from nmt_repro.storage.records import StudyRecord
 from nmt_repro.storage.states import ModelState, finished_models, stored_studies
+from nmt_repro.storage.study_records import StudyRecord
 
 HALF_WIDTH = 18  # of the forest plot, in characters
 NEXT_STEPS = f"""\

@@ -1,10 +1,12 @@
 """fairseq's trainer, changed where it would lose a training or quietly train another one."""
 
+import logging
 import time
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
+import torch
 from fairseq import checkpoint_utils, utils
 from fairseq.optim import FP16Optimizer
 from fairseq.trainer import Trainer
@@ -12,6 +14,7 @@ from fairseq_cli import train as fairseq_train
 
 from nmt_repro import paths
 from nmt_repro.engine import checkpoints
+from nmt_repro.engine.splitting import BatchTooLargeError, noting_large_batches, split_batch
 from nmt_repro_fairseq.tuned.half import HalfOptimizer
 from nmt_repro_fairseq.tuned.layers import tune
 
@@ -32,6 +35,8 @@ class CarefulTrainer(Trainer):
     def __init__(self, cfg: Any, task: Any, model: Any, *arguments: Any) -> None:
         tune(model)
         super().__init__(cfg, task, model, *arguments)
+        task.train_step = noting_large_batches(task.train_step)
+        self.parts = 1  # of each batch
         self.saved_at = time.monotonic()
         self.valid_losses: list[float] = []
         self.stopped_early = False
@@ -55,7 +60,16 @@ class CarefulTrainer(Trainer):
         # real batches before it out of the token count that scales the gradient.
         samples = [sample for sample in samples if sample] or samples[:1]
         # By default fairseq skips a batch that does not fit, so a larger model would see less data.
-        return super().train_step(samples, raise_oom=True)
+        while True:
+            parts = [part for sample in samples for part in split_batch(sample, self.parts)]
+            try:
+                return super().train_step(parts, raise_oom=True)
+            except BatchTooLargeError:
+                if all(part.get("nsentences", 1) == 1 for part in parts):
+                    raise
+            self.parts *= 2
+            torch.cuda.empty_cache()  # only now, since the error held on to the batch's tensors
+            logging.warning("Out of memory. From now on, a batch goes in %d parts.", self.parts)
 
     def save_checkpoint(self, filename: str, extra_state: dict[str, Any]) -> None:
         """fairseq calls this on a crash, for a dump that nothing reads."""

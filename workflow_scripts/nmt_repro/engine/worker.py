@@ -17,12 +17,11 @@ from fairseq_cli import train as fairseq_train
 from nmt_repro import paths
 from nmt_repro.config.schema import Optimization
 from nmt_repro.engine.curves import ProgressWriter
+from nmt_repro.engine.splitting import is_out_of_memory
 from nmt_repro.engine.trainer import CarefulTrainer
 from nmt_repro.errors import UserError
 from nmt_repro.jobs.machine import Placement
 from nmt_repro.storage.records import Failure
-
-_OUT_OF_MEMORY = ("out of memory", "can't allocate memory")  # CUDA's words, and the CPU's
 
 
 def fairseq_config(arguments: list[str], recipe: Optimization) -> Any:
@@ -39,7 +38,7 @@ def work(arguments: list[str], recipe: Optimization, placement: Placement, folde
             logging.info("fairseq-train %s", " ".join(arguments))
             call_main(fairseq_config(arguments, recipe), fairseq_train.main)
     except Exception as error:
-        failure = _diagnose(error, recipe, folder)
+        failure = _diagnose(error, folder)
         if failure is None:
             raise
         try:
@@ -48,16 +47,13 @@ def work(arguments: list[str], recipe: Optimization, placement: Placement, folde
             raise UserError(failure.message) from None
 
 
-def _diagnose(error: Exception, recipe: Optimization, folder: Path) -> Failure | None:
+def _diagnose(error: Exception, folder: Path) -> Failure | None:
     if isinstance(error, FloatingPointError):
         reason = str(error).partition("\n")[0]
         message = f"The training diverged ({reason}). A lower lr or a longer warm-up may help."
         return Failure(cause="diverged", message=message, repeats=True)
-    if isinstance(error, MemoryError) or any(words in str(error) for words in _OUT_OF_MEMORY):
-        message = (
-            f"The training ran out of memory with batches of {recipe.batch_tokens} tokens. Lower "
-            "the recipe's max_tokens: tokens_per_update is then made up of more batches."
-        )
+    if is_out_of_memory(error):
+        message = "The training ran out of memory, and smaller batches do not help. It needs more."
         return Failure(cause="out of memory", message=message, repeats=True)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         message = f"The disk of {folder} is full. Make room, and the training resumes."

@@ -6,7 +6,8 @@ from typing import get_args
 
 from nmt_repro.config.schema import FigureName, TableName
 from nmt_repro.paths import FIGURE_FORMATS, TABLE_FORMATS
-from nmt_repro.storage.records import DataStats, Statistics, StudyOutline, StudyRecord, Unfinished
+from nmt_repro.storage.records import DataStats, Statistics
+from nmt_repro.storage.study_records import StudyOutline, StudyRecord, Unfinished
 
 
 def load_statistics(path: Path) -> Statistics:

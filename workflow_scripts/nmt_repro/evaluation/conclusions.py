@@ -19,7 +19,7 @@ from nmt_repro.evaluation.effects import (
 )
 from nmt_repro.evaluation.entries import Entry
 from nmt_repro.evaluation.lengths import bucket_rows, by_length
-from nmt_repro.storage.records import StudyRecord
+from nmt_repro.storage.study_records import StudyRecord
 
 NAMES = ("dataset", "recipe", "system", "baseline", "selection", "test_set", "metric")
 MEASURES = ("seeds", "effect", "ci_low", "ci_high")

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from nmt_repro.config.corpora import POOLED
 from nmt_repro.evaluation.bootstrap import Sample
-from nmt_repro.storage.records import Scored, Statistics, StudyRecord
+from nmt_repro.storage.records import Scored, Statistics
+from nmt_repro.storage.study_records import StudyRecord
 
 
 class ScoreKey(NamedTuple):

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from nmt_repro.evaluation.collect import load_statistics
-from nmt_repro.storage.records import DataStats, StudyOutline, StudyRecord, Unfinished
+from nmt_repro.storage.records import DataStats
+from nmt_repro.storage.study_records import StudyOutline, StudyRecord, Unfinished
 
 
 def publish(

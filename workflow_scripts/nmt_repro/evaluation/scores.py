@@ -11,7 +11,7 @@ from nmt_repro.evaluation.bootstrap import Comparison, compare
 from nmt_repro.evaluation.conclusions import EFFECT_COLUMNS, LENGTH_COLUMNS, Conclusions
 from nmt_repro.evaluation.entries import Entry, ScoreKey, study_entries
 from nmt_repro.evaluation.lengths import Bucket, by_length
-from nmt_repro.storage.records import StudyRecord, WantedSeeds
+from nmt_repro.storage.study_records import StudyRecord, WantedSeeds
 
 
 def write_scores(record: Path) -> None:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from nmt_repro.config.looks import planned_looks
 from nmt_repro.config.values import Listed, Settings
-from nmt_repro.storage.records import StudyOutline
+from nmt_repro.storage.study_records import StudyOutline
 
 Measure = Literal[
     "score",

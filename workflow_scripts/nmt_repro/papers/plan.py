@@ -16,8 +16,8 @@ from nmt_repro.planning.plan import Plan
 from nmt_repro.planning.runs import Data, Run, with_drafters
 from nmt_repro.storage.hashes import checksum, digest
 from nmt_repro.storage.paper_records import Experiment, PaperRecord
-from nmt_repro.storage.records import StudyOutline
 from nmt_repro.storage.states import record_of_study
+from nmt_repro.storage.study_records import StudyOutline
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from nmt_repro.planning.estimates import Estimates
 from nmt_repro.planning.plan import Plan
 from nmt_repro.planning.runs import Run
 from nmt_repro.storage.hashes import digest
-from nmt_repro.storage.records import TrainingRecord, WantedSeeds
+from nmt_repro.storage.records import TrainingRecord
+from nmt_repro.storage.study_records import WantedSeeds
 
 ASSUMED_GAIN = 0.5  # where a paper gives no size in our unit
 ASSUMED_SENTENCES = 3000
@@ -156,7 +157,8 @@ class Schedule:
         for name in steps.keys() - taken:
             left_out[name] = (
                 f"left out: it needs about {hours(steps[name]):.3g} more hours, and "
-                f"{max(left, 0):.3g} of `gpu_hours` are left{' for other claims' if taken else ''}"
+                f"{max(left, 0):.3g} of `gpu_hours` are left"
+                + (", which other claims use better" if taken else "")
             )
         if not taken:
             return []

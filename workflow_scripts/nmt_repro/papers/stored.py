@@ -14,15 +14,9 @@ from nmt_repro.config.papers import record_name
 from nmt_repro.evaluation.bootstrap import Sample
 from nmt_repro.labels import SELECTIONS
 from nmt_repro.storage.paper_records import PaperRecord
-from nmt_repro.storage.records import (
-    DataStats,
-    RunRecord,
-    Statistics,
-    StudyOutline,
-    StudyRecord,
-    View,
-)
+from nmt_repro.storage.records import DataStats, RunRecord, Statistics, View
 from nmt_repro.storage.states import record_of_study
+from nmt_repro.storage.study_records import StudyOutline, StudyRecord
 
 V = TypeVar("V", bound=View)
 AVERAGE = "average"  # the unweighted mean over the test sets

@@ -15,7 +15,7 @@ from nmt_repro.papers.measures import MEASURES, Contrast
 from nmt_repro.papers.rule import is_decided, judge, judge_size
 from nmt_repro.papers.stored import Outcome, Stored
 from nmt_repro.reporting.formats import save_csv
-from nmt_repro.storage.records import WantedSeeds
+from nmt_repro.storage.study_records import WantedSeeds
 
 
 class Judgement(NamedTuple):

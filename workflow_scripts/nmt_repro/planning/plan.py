@@ -19,7 +19,7 @@ from nmt_repro.errors import UserError, unknown
 from nmt_repro.planning.runs import Data, External, Run, with_drafters
 from nmt_repro.planning.texts import Corpus, Split
 from nmt_repro.storage.hashes import digest
-from nmt_repro.storage.records import StudyOutline, SweepSummary, WantedSeeds
+from nmt_repro.storage.study_records import StudyOutline, SweepSummary, WantedSeeds
 
 
 class Plan:

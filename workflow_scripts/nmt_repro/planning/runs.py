@@ -14,8 +14,8 @@ from nmt_repro.jobs.arguments import Member, Scoring
 from nmt_repro.jobs.training import Training
 from nmt_repro.planning.texts import Corpus, Split
 from nmt_repro.storage.hashes import digest
-from nmt_repro.storage.records import DatasetSummary
 from nmt_repro.storage.states import ModelState
+from nmt_repro.storage.study_records import DatasetSummary
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nmt_repro.reporting.formats import save_csv
-from nmt_repro.storage.records import StudyOutline
+from nmt_repro.storage.study_records import StudyOutline
 
 COLUMN = 3.3  # inches, in a two-column paper
 # Okabe and Ito's colours. Dashes and markers tell the systems apart in grey, too.

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from nmt_repro.labels import METRICS
-from nmt_repro.storage.records import StudyRecord
+from nmt_repro.storage.study_records import StudyRecord
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:

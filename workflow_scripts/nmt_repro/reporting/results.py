@@ -7,7 +7,8 @@ import pandas as pd
 
 from nmt_repro.config.corpora import POOLED, VALID
 from nmt_repro.labels import METRICS, SELECTIONS, describe_effect
-from nmt_repro.storage.records import RunRecord, StudyRecord
+from nmt_repro.storage.records import RunRecord
+from nmt_repro.storage.study_records import StudyRecord
 
 _NUMBERS = (
     "score",

@@ -4,7 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from nmt_repro.storage.records import StudyOutline, View
+from nmt_repro.storage.records import View
+from nmt_repro.storage.study_records import StudyOutline
 
 
 class Experiment(BaseModel):

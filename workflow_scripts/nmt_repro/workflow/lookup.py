@@ -14,7 +14,7 @@ from nmt_repro.jobs.machine import Placement
 from nmt_repro.planning.plan import Plan
 from nmt_repro.planning.runs import Data, External, Run
 from nmt_repro.planning.texts import Corpus, Split, download_path, resolve
-from nmt_repro.storage.records import StudyOutline
+from nmt_repro.storage.study_records import StudyOutline
 from nmt_repro.workflow import preflight
 
 Wildcards = Any  # Snakemake's, which is not installed where this module is type-checked

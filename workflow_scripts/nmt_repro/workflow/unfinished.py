@@ -11,8 +11,9 @@ from nmt_repro.config.papers import PAPERS
 from nmt_repro.planning.plan import Plan
 from nmt_repro.planning.runs import Data, External, Run
 from nmt_repro.storage.locks import holder
-from nmt_repro.storage.records import Statistics, Unfinished, View
+from nmt_repro.storage.records import Statistics, View
 from nmt_repro.storage.states import ModelState
+from nmt_repro.storage.study_records import Unfinished
 
 
 def members_so_far(members: Iterable[Run | External], datasets: Iterable[Data]) -> dict[str, Any]:
