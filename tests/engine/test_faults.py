@@ -127,10 +127,10 @@ def test_no_other_checkpoint_takes_the_place_of_a_lost_one(data, fault, lost):
 
 
 def test_a_model_that_has_translated_is_never_replaced_unasked(data):
-    Path("model/decoded/search").mkdir(parents=True)
-    Path("model/decoded/search/selection.json").touch()
+    Path("results/models/f/decoded/search").mkdir(parents=True)
+    Path("results/models/f/decoded/search/selection.json").touch()
     with pytest.raises(UserError, match=r"checkpoint_last\.pt is missing.* retrain"):
-        data.train("model", **SETTINGS)
+        data.train("results/models/f", **SETTINGS)
 
 
 def test_an_installation_from_git_records_its_commit(monkeypatch):
