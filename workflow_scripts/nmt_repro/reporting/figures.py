@@ -28,16 +28,10 @@ def effects(results: Results, figure: Figure) -> pd.DataFrame:
             axes.hlines(position, row.ci_low, row.ci_high, color=style["color"])
             axes.plot(row.effect, position, style["marker"], color=style["color"])
         axes.axvspan(-study.margin, study.margin, color="0.93", zorder=0)
-        axes.axvline(0, color="black")
         axes.set_yticks(range(len(rows)), rows.system)
         findings = axes.secondary_yaxis("right")
         findings.set_yticks(range(len(rows)), rows.conclusion)
-        axes.yaxis.grid(False)
-        axes.set(
-            title=f"{results.label(dataset)}, {test_set}",
-            xlabel=f"{results.metric_label(dataset)} difference from {study.baseline}",
-            ylim=(len(rows) - 0.5, -0.5),
-        )
+        _frame_differences(results, axes, dataset, test_set, len(rows))
     return data
 
 
@@ -55,15 +49,21 @@ def significance(results: Results, figure: Figure) -> pd.DataFrame:
             positions = np.linspace(position - 0.45, position + 0.45, len(seeds) + 2)[1:-1]
             axes.hlines(positions, seeds.ci_low, seeds.ci_high, color=style["color"])
             axes.plot(seeds.delta, positions, style["marker"], color=style["color"])
-        axes.axvline(0, color="black")
         axes.set_yticks(range(len(systems)), rows.system.unique())
-        axes.yaxis.grid(False)
-        axes.set(
-            title=f"{results.label(dataset)}, {test_set}",
-            xlabel=f"{results.metric_label(dataset)} difference from {study.baseline}",
-            ylim=(len(systems) - 0.5, -0.5),
-        )
+        _frame_differences(results, axes, dataset, test_set, len(systems))
     return data
+
+
+def _frame_differences(
+    results: Results, axes: Axes, dataset: str, test_set: str, rows: int
+) -> None:
+    axes.axvline(0, color="black")
+    axes.yaxis.grid(False)
+    axes.set(
+        title=f"{results.label(dataset)}, {test_set}",
+        xlabel=f"{results.metric_label(dataset)} difference from {results.study.baseline}",
+        ylim=(rows - 0.5, -0.5),
+    )
 
 
 def by_length(results: Results, figure: Figure) -> pd.DataFrame:
