@@ -69,16 +69,22 @@ def write_profile(folder, **settings):
 
 
 @contextmanager
+def running(command, **options):
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
 def driving(project, log):
     # One thread, as in the unbroken run: sums in another order would round differently.
     command = ["snakemake", "--profile", "slurm", "--max-threads=1", "--configfile", "mine.yaml"]
-    with log.open("a") as file:
-        driver = subprocess.Popen(command, cwd=project, stdout=file, stderr=file)
     try:
-        yield driver
+        with log.open("a") as file, running(command, cwd=project, stdout=file, stderr=file) as job:
+            yield job
     finally:
-        driver.kill()
-        driver.wait()
         print(log.read_text())
 
 
@@ -145,7 +151,7 @@ def test_a_driver_that_is_a_job_renews_itself_and_waits_for_room_in_the_queue(tm
     assert f"{driver} drives this folder already" in reproduce(tmp_path, *command, succeeds=False)
 
     training = "own/async_bidirectional/seed1:train"
-    with subprocess.Popen([PROJECT / "reproduce", "status", "--watch"]) as watch:
+    with running([PROJECT / "reproduce", "status", "--watch"]) as watch:
         wait_for(lambda: jobs("own/right_to_left/seed1:train", "running"), watch)
         ask("scancel", "--batch", "--signal=USR1", driver)  # as Slurm does before the time limit
         # This cluster checks no memory, so the test writes what a real one would.
@@ -189,6 +195,16 @@ def test_a_refusal_of_a_later_job_comes_before_the_first_and_names_the_key(setti
     )
     options = ["--profile=slurm", "--workflow-profile=none"]  # so that it builds no environment
     assert advice in reproduce(Path(), *options, "--configfile", "mine.yaml", succeeds=False)
+
+
+def test_a_job_that_ends_while_it_is_signalled_counts_as_ended():
+    """`squeue` goes on calling about half of these STOPPED."""
+    with running(["sleep", "120"]) as timer:
+        for _ in range(4):
+            [job] = ask("sbatch", "--parsable", "-A", "mt", "-J", "late", "--wrap", "sleep 100")
+            wait_for(lambda: jobs("late", "running"), timer)
+            ask("bash", "-c", f"scancel --signal=STOP --full {job}; scancel {job}")
+            wait_for(lambda job=job: slurm.states([job]) == {job: "CANCELLED"}, timer)
 
 
 def test_a_partitions_limits_are_read():

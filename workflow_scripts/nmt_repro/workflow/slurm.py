@@ -25,6 +25,8 @@ FINAL_STATES = {
     "SPECIAL_EXIT": "crashed",
     "TIMEOUT": "out of time",
 }
+# If a signal and a job's end cross, `squeue` shows one of these for as long as it lists the job.
+_SIGNAL_STATES = ("STOPPED", "SIGNALING")
 SUBMIT_LIMIT = re.compile(r"(Max|Grp)SubmitJob")
 NO_ANSWER = re.compile(r"Socket timed out|Unable to contact|[Tt]emporarily|Zero Bytes")
 _SECONDS_FOR_AN_ANSWER = 120
@@ -79,7 +81,10 @@ def queue(*options: str) -> list[QueuedJob] | None:
     )
     if lines is None:
         return None
-    return [QueuedJob(*line.split("|", 3)) for line in lines if line.count("|") >= 3]
+    jobs = [QueuedJob(*line.split("|", 3)) for line in lines if line.count("|") >= 3]
+    clusters = [option for option in options if option.startswith("--clusters")]
+    ended = _final_states([job.id for job in jobs if job.state in _SIGNAL_STATES], *clusters)
+    return [job._replace(state=ended.get(job.id, job.state)) for job in jobs]
 
 
 def states(ids: Collection[str], *options: str) -> dict[str, str] | None:
@@ -87,15 +92,17 @@ def states(ids: Collection[str], *options: str) -> dict[str, str] | None:
     if (queued := queue(f"--user={os.getuid()}", *options)) is None:
         return None
     found = {job.id: job.state for job in queued if job.id in ids}
-    if forgotten := [slurm_id for slurm_id in ids if slurm_id not in found]:
-        command = ["sacct", "--noheader", "--parsable2", "--allocations", "--format=JobID,State"]
-        for line in _ask(*command, f"--jobs={','.join(forgotten)}", *options) or ():
-            job, _, state = line.partition("|")
-            # As in "CANCELLED by 1000". A job that has left the queue runs no more, whatever a
-            # late or broken record says.
-            if (state := state.partition(" ")[0]) in FINAL_STATES:
-                found[job] = state
-    return found
+    # A job that has left the queue runs no more, whatever a late or broken record says.
+    return found | _final_states([slurm_id for slurm_id in ids if slurm_id not in found], *options)
+
+
+def _final_states(ids: list[str], *options: str) -> dict[str, str]:
+    """Of those jobs that have ended, according to the accounting."""
+    command = ["sacct", "--noheader", "--parsable2", "--allocations", "--format=JobID,State"]
+    lines = _ask(*command, f"--jobs={','.join(ids)}", *options) if ids else None
+    records = (line.partition("|") for line in lines or ())
+    found = {job: state.partition(" ")[0] for job, _, state in records}  # "CANCELLED by 1000"
+    return {job: state for job, state in found.items() if state in FINAL_STATES}
 
 
 @cache
