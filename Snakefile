@@ -83,6 +83,8 @@ for study in [*TARGETS, *settings.studies, *settings.unusable]:
 
 
 onstart:
+    with stopping_on_user_error():
+        check_own_python()
     for line in announce_cost(workflow.dag, requests):
         logger.warning(line)
 

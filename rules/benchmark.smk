@@ -27,6 +27,6 @@ rule measure_speed:
     message:
         "Timing against stock fairseq"
     shell:
-        "python -m nmt_repro.jobs.gpu_lock {resources.local_gpus}"
-        " python -m nmt_repro.jobs.call benchmark.run.run {params.flags:q}"
+        "python -m nmt_repro.jobs.gpu_lock {resources.gpu_shares}"
+        " {engine_python:q} -m nmt_repro.jobs.call benchmark.run.run {params.flags:q}"
         " --output {output.table:q} &> {log:q}"

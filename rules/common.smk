@@ -24,7 +24,8 @@ from nmt_repro.config.studies import is_command
 from nmt_repro.config.values import NAME_PATTERN
 from nmt_repro.errors import stopping_on_user_error
 from nmt_repro.jobs.call import flags
-from nmt_repro.jobs.machine import visible_gpus
+from nmt_repro.jobs.interpreter import check_own_python, own_python
+from nmt_repro.jobs.machine import SHARES_OF_A_GPU, visible_gpus
 from nmt_repro.papers.claims import read_claims
 from nmt_repro.planning.plan import Plan
 from nmt_repro.storage.states import finished_models, stored_studies
@@ -52,7 +53,9 @@ inputs, staleness = Inputs(find), Staleness(find)
 papers = PaperInputs(find, staleness)
 requests = Requests(find, papers, machine)
 
-workflow.register_resource("local_gpus", max(len(visible_gpus()), machine.gpus_per_node or 0))
+engine_python = own_python() or "python"
+gpus = max(len(visible_gpus()), machine.gpus_per_node or 0)
+workflow.register_resource("gpu_shares", gpus * SHARES_OF_A_GPU)
 staleness.install(DAG, _IOFile, Job)
 retries = Retries()
 retries.install(Job)

@@ -71,8 +71,8 @@ rule probe_models:
     message:
         "Measuring {wildcards.record}"
     shell:
-        "python -m nmt_repro.jobs.gpu_lock {resources.local_gpus}"
-        " python -m nmt_repro.jobs.call engine.{params.kind}.{params.kind} {params.flags:q}"
+        "python -m nmt_repro.jobs.gpu_lock {resources.gpu_shares}"
+        " {engine_python:q} -m nmt_repro.jobs.call engine.{params.kind}.{params.kind} {params.flags:q}"
         " --output {output.record:q} &> {log:q}"
 
 

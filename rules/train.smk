@@ -30,8 +30,8 @@ rule train_model:
     message:
         "Training {params.run}"
     shell:
-        "python -m nmt_repro.jobs.gpu_lock {resources.local_gpus}"
-        " python -m nmt_repro.jobs.call engine.train.train {params.flags:q}"
+        "python -m nmt_repro.jobs.gpu_lock {resources.gpu_shares}"
+        " {engine_python:q} -m nmt_repro.jobs.call engine.train.train {params.flags:q}"
         " --output {output.record:q} &> {log:q}"
 
 
@@ -57,8 +57,8 @@ rule write_drafts:
     message:
         "Drafting with {params.run}"
     shell:
-        "python -m nmt_repro.jobs.gpu_lock {resources.local_gpus}"
-        " python -m nmt_repro.jobs.call engine.drafts.draft {params.flags:q}"
+        "python -m nmt_repro.jobs.gpu_lock {resources.gpu_shares}"
+        " {engine_python:q} -m nmt_repro.jobs.call engine.drafts.draft {params.flags:q}"
         " --output {output.record:q} &> {log:q}"
 
 
@@ -87,8 +87,8 @@ rule select_weights:
     message:
         "Selecting {params.run}"
     shell:
-        "python -m nmt_repro.jobs.gpu_lock {resources.local_gpus}"
-        " python -m nmt_repro.jobs.call engine.selection.select {params.flags:q}"
+        "python -m nmt_repro.jobs.gpu_lock {resources.gpu_shares}"
+        " {engine_python:q} -m nmt_repro.jobs.call engine.selection.select {params.flags:q}"
         " --training {input.training:q} --output {output.record:q}"
         " --folder {output.folder:q} &> {log:q}"
 
@@ -117,8 +117,8 @@ rule decode_source:
     message:
         "Decoding with {params.run}"
     shell:
-        "python -m nmt_repro.jobs.gpu_lock {resources.local_gpus}"
-        " python -m nmt_repro.jobs.call engine.decode.decode {params.flags:q}"
+        "python -m nmt_repro.jobs.gpu_lock {resources.gpu_shares}"
+        " {engine_python:q} -m nmt_repro.jobs.call engine.decode.decode {params.flags:q}"
         " --training {input.training:q} --selection {input.selection:q}"
         " --folder {output.folder:q} &> {log:q}"
 
@@ -133,10 +133,11 @@ rule prune_model:
         "results/logs/prune_model/{fingerprint}.log",
     localrule: True
     conda:
-        "../envs/fairseq.yaml"
+        requests.cpu_environment
     params:
         folder=lambda w: paths.MODEL.format(**w),
     message:
         "Pruning {params.folder}"
     shell:
-        "python -m nmt_repro.jobs.call engine.prune.prune --folder {params.folder:q} &> {log:q}"
+        "{engine_python:q} -m nmt_repro.jobs.call engine.prune.prune"
+        " --folder {params.folder:q} &> {log:q}"

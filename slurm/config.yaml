@@ -12,6 +12,7 @@ default-resources:
   # Where GPU jobs have other rules: gpu_account, gpu_qos, gpu_constraint, gpu_runtime
   gpus_per_node: 1 # for one training
   nodes_per_training: 1
+  # gpu_memory_mb: 80000 # with this, trainings share a GPU as far as they fit
 
 executor: slurm
 jobs: 50 # where Slurm takes fewer, the others wait

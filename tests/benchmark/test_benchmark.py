@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from helpers import reproduce
-from nmt_repro.benchmark.contestant import Products
+from nmt_repro.benchmark.operations import Products
 from nmt_repro.benchmark.rows import Row, stock_environment
 from nmt_repro.benchmark.run import compare_branches
 from nmt_repro.benchmark.training import compare_steps, real_batches
@@ -51,7 +51,9 @@ def test_both_sides_take_steps_on_the_same_batches(data, monkeypatch):
     binary = data.folder / "binary"
     training = data.arguments("", dict(encoder="aapa"), max_updates=99)["training"]
     turns = [[batch] for batch in real_batches(binary, 256, 3)]
-    row, alone = compare_steps({"ours": training}, binary, turns, False, Path(), 2)
+    rows = compare_steps({"ours": training}, binary, turns, False, Path(), 2, counted=["ours"])
+    row, alone, operations, stalls = rows
+    assert operations.peer > operations.ours > stalls.peer > stalls.ours == 0
     assert (row.name, alone.name, alone.peer) == ("ours", "ours_alone", row.peer)
     assert min(row.ours, row.peer, row.ours_peak_mb, row.peer_peak_mb, row.matmul_share) > 0
     assert compare_branches("branches", training, binary, False).ratio > 0

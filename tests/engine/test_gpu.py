@@ -4,12 +4,15 @@ from pathlib import Path
 
 import pytest
 import torch
+from fairseq import utils
 from torch.testing import assert_close
 
+from nmt_repro.benchmark.training import real_batches
 from nmt_repro.config.loading import load_config
 from nmt_repro.config.schema import Search
 from nmt_repro.engine import checkpoints
 from nmt_repro.engine.drafts import draft
+from nmt_repro.engine.speed import build_trainer
 from nmt_repro.engine.train import train
 from nmt_repro.engine.translator import Translator
 from nmt_repro.errors import UserError
@@ -26,7 +29,8 @@ TRAINED = [
     *("transformer", "funmt", "funmt_kl", "funmt_dropnet", "apa6", "aapa2", "acpa5"),
     *("future_cost", "future_kd", "async_bidirectional", "sync_bidirectional"),
 ]
-BITS = {"fp32": 0.01, "fp16": 0.1, "bf16": 0.1}  # how far a validation loss may be from the CPU's
+# How far a validation loss may be from the CPU's. fp32 is TF32 where the card has it.
+BITS = {"fp32": 0.03, "mixed": 0.1, "fp16": 0.1, "bf16": 0.1}
 
 
 @pytest.fixture(scope="module")
@@ -91,13 +95,28 @@ def test_it_trains_resumes_and_decodes_as_on_the_cpu(data, monkeypatch, name):
         assert on_gpu == on_cpu and all(on_gpu.text)
 
 
-def test_a_batch_that_does_not_fit_stops_the_training(data, monkeypatch):
+def test_a_sentence_that_does_not_fit_stops_the_training(data, monkeypatch):
     def allocate(*_):
         torch.empty(2**40, device="cuda")
 
     before_update(monkeypatch, 4, lambda t: t.model.encoder.register_forward_hook(allocate))
-    with pytest.raises(UserError, match="Lower the recipe's max_tokens"):
+    with pytest.raises(UserError, match="smaller batches do not help"):
         data.train("model", {}, GPU, **BUDGET)
+
+
+@pytest.mark.parametrize("name", ["transformer", "funmt", "aapa2"])
+def test_the_host_never_waits_between_logged_updates(data, name):
+    training = data.arguments("model", load_config().systems[name].model_dump(), max_updates=5000)
+    trainer = build_trainer(training["training"], data.folder / "binary", gpu=True)
+    first, second = real_batches(data.folder / "binary", 256, 2)
+    trainer.train_step([first])
+    second = utils.move_to_cuda(second)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        trainer.train_step([second])
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert trainer.get_num_updates() == 2
 
 
 def test_a_job_with_too_few_cards_fails_at_once(data):

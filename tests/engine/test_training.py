@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 import sacrebleu
 import torch
-from fairseq.trainer import Trainer
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from nmt_repro.config.schema import Search
@@ -15,6 +14,7 @@ from nmt_repro.engine.decode import decode
 from nmt_repro.engine.prune import prune
 from nmt_repro.engine.selection import contenders, select
 from nmt_repro.engine.translator import Translator
+from nmt_repro.engine.updates import TunedTrainer
 from nmt_repro.errors import UserError
 from nmt_repro.storage.records import PreparationRecord, SelectionRecord, TrainingRecord
 from nmt_repro.text.reading.bitext import Bitext
@@ -111,7 +111,7 @@ def test_patience_stops_at_the_same_update_through_a_restart(data, monkeypatch):
         data.train("broken", **budget)
     assert data.train("broken", **budget).updates == unbroken.updates
     assert_same_weights("broken", "unbroken")
-    monkeypatch.setattr(Trainer, "train_step", lambda *_, **__: pytest.fail("it trains again"))
+    monkeypatch.setattr(TunedTrainer, "train_step", lambda *_, **__: pytest.fail("it trains again"))
     assert data.train("unbroken", **budget) == unbroken
 
 
@@ -119,7 +119,7 @@ def test_patience_stops_at_the_same_update_through_a_restart(data, monkeypatch):
 def test_a_finished_training_is_not_continued(data, monkeypatch, budget):
     first = data.train("model", **budget)
     Path("model/training.json").unlink()  # as Snakemake does when it is forced
-    monkeypatch.setattr(Trainer, "train_step", lambda *_, **__: pytest.fail("it trains again"))
+    monkeypatch.setattr(TunedTrainer, "train_step", lambda *_, **__: pytest.fail("it trains again"))
     assert data.train("model", **budget) == first
 
 

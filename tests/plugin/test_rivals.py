@@ -166,8 +166,8 @@ def test_every_weight_learns_and_padding_changes_no_loss(name):
     def loss(*places):
         texts = [text[list(places)] for text in (SOURCES, TARGET, *drafts_of(name))]
         sources, target, *drafts = (text[:, (text != PAD).any(dim=0)] for text in texts)
-        sample = dict(net_input={"src_tokens": sources}, target=target, drafts=drafts, ntokens=1)
-        return made.criterion(made.model, sample)[0]
+        sample = dict(net_input={"src_tokens": sources}, target=target, drafts=drafts)
+        return made.criterion(made.model, sample | {"ntokens": int((target != PAD).sum())})[0]
 
     assert_close(loss(0, 1), loss(0) + loss(1))
     loss(0, 1).backward()

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from fairseq.trainer import Trainer
 
 from helpers import write_corpus
 from nmt_repro.config.corpora import Preparation
@@ -13,6 +12,7 @@ from nmt_repro.corpus.binarize import binarize
 from nmt_repro.corpus.prepare import prepare
 from nmt_repro.engine import checkpoints
 from nmt_repro.engine.train import train
+from nmt_repro.engine.updates import TunedTrainer
 from nmt_repro.jobs.machine import Placement
 from nmt_repro.jobs.training import Training
 from nmt_repro.storage.records import TrainingRecord
@@ -76,15 +76,15 @@ def assert_same_weights(one, other):
 
 def before_update(monkeypatch, done, action):
     """Calls `action(trainer)` once, when `done` updates have been made."""
-    step = Trainer.train_step
+    step = TunedTrainer.train_step
 
     def train_step(trainer, *arguments, **options):
         if trainer.get_num_updates() == done:
-            monkeypatch.setattr(Trainer, "train_step", step)
+            monkeypatch.setattr(TunedTrainer, "train_step", step)
             action(trainer)
         return step(trainer, *arguments, **options)
 
-    monkeypatch.setattr(Trainer, "train_step", train_step)
+    monkeypatch.setattr(TunedTrainer, "train_step", train_step)
 
 
 def interrupt(_trainer):

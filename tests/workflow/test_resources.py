@@ -1,11 +1,7 @@
 """What jobs ask for, how often they are tried, and what `plan` says of them."""
 
 import os
-import select
-import subprocess
-import sys
 from pathlib import Path
-from subprocess import PIPE
 from types import SimpleNamespace
 
 import pytest
@@ -13,9 +9,7 @@ import pytest
 from helpers import OWN_CORPUS, config_of, runs_of, write_corpus
 from nmt_repro.cli.overview import print_plan
 from nmt_repro.errors import UserError
-from nmt_repro.jobs.gpu_lock import LOCKS
 from nmt_repro.jobs.machine import Machine, Placement
-from nmt_repro.paths import SCRIPTS
 from nmt_repro.planning.costs import Cost
 from nmt_repro.planning.plan import Plan
 from nmt_repro.storage.records import Failure, Progress
@@ -188,30 +182,6 @@ def test_plan_lists_states_costs_and_missing_data(capsys):
     ]:
         assert expected in text
     assert set(Path().rglob("*")) == before
-
-
-def test_two_jobs_never_hold_one_card():
-    """Three cards, as far as the commands can tell. Each job names its own, and waits for input."""
-    Path("nvidia-smi").write_text("#!/bin/sh\nprintf '0\\n1\\n2\\n'\n")
-    Path("nvidia-smi").chmod(0o755)
-    environment = {"PATH": f"{Path.cwd()}:{os.defpath}", "PYTHONPATH": str(SCRIPTS)}
-    environment["SLURM_JOB_ID"] = f"test{os.getpid()}"  # apart from any real job's locks
-
-    def start(cards):
-        job = ["sh", "-c", "echo $CUDA_VISIBLE_DEVICES; read line"]
-        command = [sys.executable, "-m", "nmt_repro.jobs.gpu_lock", str(cards), *job]
-        return subprocess.Popen(command, env=environment, stdin=PIPE, stdout=PIPE, text=True)
-
-    with start(2) as first:
-        assert first.stdout.readline() == "0,1\n"
-        with start(1) as second:
-            assert second.stdout.readline() == "2\n"
-            with start(2) as third:
-                assert not select.select([third.stdout], [], [], 2)[0]
-                first.kill()
-                assert third.stdout.readline() == "0,1\n"
-    for lock in LOCKS.glob(f"nmt-repro-gpu-test{os.getpid()}-*"):
-        lock.unlink()
 
 
 def test_a_cluster_job_finds_the_run_that_its_driver_meant(monkeypatch):

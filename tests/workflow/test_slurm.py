@@ -5,14 +5,25 @@ submitted jobs at most, a 32 GB node, a GPU type with a hyphen, and pre-emption 
 import json
 import os
 import re
+import signal
 import subprocess
+import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from helpers import OWN_CORPUS, copy_of_project, read_csv, reproduce, stamps, wait_for, write_corpus
+from helpers import (
+    OWN_CORPUS,
+    copy_of_project,
+    read_csv,
+    reproduce,
+    runs_of,
+    stamps,
+    wait_for,
+    write_corpus,
+)
 from nmt_repro.paths import PROJECT
 from nmt_repro.workflow import slurm
 from trainings import assert_same_weights
@@ -170,6 +181,47 @@ def test_a_driver_that_is_a_job_renews_itself_and_waits_for_room_in_the_queue(tm
     assert "AssocMaxSubmitJobLimit" in log
     assert len(jobs("own/right_to_left/seed1:write", "completed")) == 1
     assert json.loads(record.read_text())["earlier_seconds"] > 0
+
+
+# A site's Python that notes each training's process, and takes the CPU for the fake GPU.
+SITE_PYTHON = f"""#!/usr/bin/env bash
+if [[ $* =~ --output.results/models/([0-9a-f]+) ]]; then
+    echo "$$ $SLURM_JOB_ID $CUDA_VISIBLE_DEVICES" >> "${{BASH_REMATCH[1]}}.starts"
+fi
+OMP_NUM_THREADS=1 exec {sys.executable} "${{@//'"gpu":true'/'"gpu":false'}}"
+"""
+
+
+def test_one_of_two_trainings_on_a_card_dies_and_resumes_while_the_other_goes_on(monkeypatch):
+    write_corpus()
+    write_profile(Path(), **SITE, trainings_per_gpu=2)
+    (python := Path("python").absolute()).write_text(SITE_PYTHON)
+    python.chmod(0o755)
+    recipe = "recipes: {smoke: {extends: smoke, gpu: true, max_updates: 100, save_every: 20}}"
+    dying, other = (run.model for run in runs_of(OWN_CORPUS + recipe).values())
+    reproduce(Path(), "results/data/own/stats.json", "--configfile", "mine.yaml")
+    monkeypatch.setenv("NMT_REPRO_PYTHON", str(python))
+
+    def starts(model):
+        return [
+            line.split() for line in Path(f"{model.fingerprint}.starts").read_text().splitlines()
+        ]
+
+    options = ["--profile", "slurm", "--configfile", "mine.yaml"]
+    with running([PROJECT / "reproduce", dying.record, other.record, *options]) as driver:
+        wait_for(lambda: other.last_save or dying.last_save, driver)
+        [(process, job, card)], [(doomed, *place)] = starts(other), starts(dying)
+        assert place == [job, card]
+        os.kill(int(process), signal.SIGSTOP)  # or it would finish first
+        wait_for(lambda: dying.last_save, driver)
+        os.kill(int(doomed), signal.SIGKILL)
+        wait_for(lambda: dying.finished, driver)
+        assert slurm.states([job]) == {job: "RUNNING"}
+        os.kill(int(process), signal.SIGCONT)
+        assert driver.wait(timeout=300) == 0
+    assert (dying.facts.restarts, other.facts.restarts) == (1, 0)
+    assert "Loaded checkpoint" in (dying.folder / "train.log").read_text()
+    assert dying.facts.interpreter == str(python)
 
 
 def test_the_shipped_profile_is_refused_with_slurms_reason_and_the_key(tmp_path):

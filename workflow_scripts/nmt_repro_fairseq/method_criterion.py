@@ -21,7 +21,8 @@ class MethodCriterion(LabelSmoothedCrossEntropyCriterion):
         losses, nlls = [], []
         for term in model(sample["net_input"]["src_tokens"], sample["target"], sample["drafts"]):
             if isinstance(term, Predictions):
-                loss, nll = loss_of_batch(model, term.features, term.labels, self.eps)
+                count = sample["ntokens"] if term.labels is sample["target"] else None
+                loss, nll = loss_of_batch(model, term.features, term.labels, self.eps, count)
                 term = term.weight * loss
                 nlls.append(nll)
             losses.append(term)

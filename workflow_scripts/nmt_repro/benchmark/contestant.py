@@ -8,52 +8,16 @@ import logging
 import re
 import sys
 from pathlib import Path
-from typing import Any
 
 import torch
 from fairseq import options, tasks, utils
 from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 from fairseq.trainer import Trainer
-from torch.utils._python_dispatch import TorchDispatchMode
 
+from nmt_repro.benchmark.operations import Counts, Products
+from nmt_repro.engine.arguments import NEVER
 from nmt_repro.engine.clock import seconds_of
 from nmt_repro.jobs.imports import import_stage
-
-_aten = torch.ops.aten
-PRODUCTS = (_aten.mm, _aten.addmm, _aten.addmm_, _aten.bmm, _aten.baddbmm)
-LINEAR = torch.ops.mkldnn._linear_pointwise
-
-
-class Products(TorchDispatchMode):
-    """Notes the shapes of a step's matrix products, to time them without all the rest."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.shapes: list[tuple[Any, ...]] = []
-
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func.overloadpacket in (*PRODUCTS, LINEAR):
-            pair = (args[0], args[1].T) if func.overloadpacket is LINEAR else args[-2:]
-            self.shapes.append(tuple((t.shape, t.stride(), t.dtype, t.device) for t in pair))
-        return func(*args, **kwargs or {})
-
-    def seconds(self) -> float:
-        tensors = {
-            (shape, strides, dtype, device): torch.ones(
-                1 + sum((n - 1) * s for n, s in zip(shape, strides, strict=True)),
-                dtype=dtype,
-                device=device,
-            ).as_strided(shape, strides)
-            for shape, strides, dtype, device in {
-                operand for pair in self.shapes for operand in pair
-            }
-        }
-
-        def replay() -> None:
-            for left, right in self.shapes:
-                torch.matmul(tensors[left], tensors[right])
-
-        return min(seconds_of(replay) for _ in range(2))
 
 
 def serve(is_stock: bool, arguments: list[str], file: str) -> None:
@@ -83,6 +47,11 @@ def serve(is_stock: bool, arguments: list[str], file: str) -> None:
             with Products() as products:
                 steps()
             answer = products.seconds()
+        elif command in ("operations", "stalls"):
+            trainer.cfg.common.log_interval = NEVER
+            with Counts() as counts:
+                steps()
+            answer = getattr(counts, command) / len(turns[turn])
         elif command == "memory":
             [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
             answer = (peak or 1024 * int(kilobytes)) / 1e6

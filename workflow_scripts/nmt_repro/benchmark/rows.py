@@ -11,9 +11,9 @@ class Row(NamedTuple):
     ours: float
     peer: float
     unit: str
-    ratio: float
-    ratio_low: float
-    ratio_high: float
+    ratio: float | None
+    ratio_low: float | None
+    ratio_high: float | None
     ours_peak_mb: float | None = None
     peer_peak_mb: float | None = None
     matmul_share: float | None = None
@@ -28,6 +28,11 @@ class Row(NamedTuple):
         return cls(
             name, work / sum(ours), work / sum(peer), f"{unit} per second", middle, low, high
         )
+
+    @classmethod
+    def of_count(cls, name: str, ours: float, peer: float, unit: str) -> "Row":
+        """As for speeds, a higher ratio is better. There is none where we have 0."""
+        return cls(name, ours, peer, unit, *[peer / ours if ours else None] * 3)
 
 
 def stock_environment() -> dict[str, str]:

@@ -1,6 +1,7 @@
 """`./reproduce benchmark`: every comparison, on the same device, in one job."""
 
 import csv
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,6 +25,8 @@ from nmt_repro_fairseq.parallel_attention import Branches
 from nmt_repro_fairseq.tuned.layers import BranchesTogether
 
 LARGE = {"iwslt": 10_152, "iwslt_fp16": 10_152, "big_fp16": 32_768}  # words in the vocabulary
+COUNTED = ("train_small", "funmt_small")
+TRAININGS_ON_A_GPU = 4  # of the small size
 SMALL_TURNS, LARGE_TURNS = 16, 6
 SMALL_BATCHES, GPU_BATCHES = 6, 8  # in a turn
 
@@ -39,7 +42,9 @@ def run(
 ) -> None:
     """`trainings` are by row. `members` are the finished baseline and FUNMT."""
     device = require_device(int(gpu))
-    side_by_side = 1 if gpu else max(1, torch.get_num_threads() // threads_of_a_training)
+    side_by_side = (
+        TRAININGS_ON_A_GPU if gpu else max(1, torch.get_num_threads() // threads_of_a_training)
+    )
     with (
         TemporaryDirectory(dir=output.parent) as folder,
         output.open("w", encoding="utf-8", newline="") as file,
@@ -64,12 +69,16 @@ def run(
 def _steps(
     trainings: dict[str, Training], binary: Path, gpu: bool, scratch: Path, side_by_side: int
 ) -> Iterator[Row]:
+    # Without instructions for it, a processor is far slower in bf16, and nobody would use it.
+    has_bf16 = gpu or re.search("avx512_bf16|amx_bf16", Path("/proc/cpuinfo").read_text())
+    trainings = {n: t for n, t in trainings.items() if has_bf16 or t.recipe.precision == "fp32"}
+
     def of_size(size: str) -> dict[str, Training]:
-        names = (f"train_{size}", f"funmt_{size}")
+        names = [f"{kind}_{size}{end}" for end in ("", "_mixed") for kind in ("train", "funmt")]
         return {name: trainings[name] for name in names if name in trainings}
 
     turns = _turns(trainings["train_small"], binary, gpu, SMALL_TURNS, SMALL_BATCHES)
-    yield from compare_steps(of_size("small"), binary, turns, gpu, scratch, side_by_side)
+    yield from compare_steps(of_size("small"), binary, turns, gpu, scratch, side_by_side, COUNTED)
     for size, words in LARGE.items():
         if large := of_size(size):
             _fill_dictionaries(binary, words, scratch)

@@ -5,7 +5,7 @@ import os
 import random
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from subprocess import PIPE, Popen
@@ -58,7 +58,7 @@ class Side:
         if is_stock:
             arguments = [STOCK.get(argument, argument) for argument in arguments]
         order = json.dumps([is_stock, arguments, str(turns)])
-        threads = str(torch.get_num_threads() // copies)
+        threads = str(max(1, torch.get_num_threads() // copies))
         environment = stock_environment() if is_stock else dict(os.environ)
         environment |= {"OMP_NUM_THREADS": threads, "MKL_NUM_THREADS": threads}
         command = [sys.executable, "-m", "nmt_repro.benchmark.contestant", order]
@@ -82,10 +82,12 @@ def compare_steps(
     gpu: bool,
     scratch: Path,
     side_by_side: int = 1,
+    counted: Sequence[str] = (),
 ) -> Iterator[Row]:
-    """`trainings` differ in their method alone. The first turn warms up.
+    """`trainings` differ in their method and precision. The peer has the precision of the first.
 
     Where the workflow trains several models side by side, each also gets a row for one alone.
+    The first turn warms up.
     """
     copies = dict.fromkeys(trainings, side_by_side)
     if side_by_side > 1:
@@ -119,3 +121,7 @@ def compare_steps(
                 peer_peak_mb=memory["stock"],
                 matmul_share=products / whole,
             )
+        for name in counted:
+            for kind in ("operations", "stalls"):
+                counts = sides[name].ask(kind), sides["stock"].ask(kind)
+                yield Row.of_count(f"{name}_{kind}", *counts, f"{kind} per update")

@@ -21,6 +21,7 @@ from nmt_repro.storage.locks import holder
 from nmt_repro.storage.states import ModelState
 from nmt_repro.workflow import slurm
 from nmt_repro.workflow.driver import DRIVERS, Call
+from nmt_repro.workflow.sharing import own_state
 from nmt_repro.workflow.unfinished import is_scored
 
 SECONDS_BETWEEN_LOOKS = 10
@@ -101,7 +102,8 @@ def status_of(run: Run, jobs: Iterable[slurm.QueuedJob]) -> Status:
         model = ModelState(run.training.fingerprint)
     except UserError as error:
         return Status("waiting", cause=str(error))
-    job = next((job for job in jobs if model.fingerprint in job.comment), None)
+    named = (job for job in jobs if model.fingerprint in job.comment)
+    job = next((job for job in named if not own_state(model.fingerprint, job.id)), None)
     found = Status("waiting", job=job.id if job else "")
     progress, budget = model.progress, run.training.recipe.max_updates
     if facts := model.facts:

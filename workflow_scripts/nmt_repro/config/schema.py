@@ -11,6 +11,7 @@ from nmt_repro.config.values import Listed, Name, Rate, Seeds, Settings, Several
 
 MAX_BEAM = 1000
 MaxSeeds = Annotated[int, Field(gt=1, le=100)]
+Precision = Literal["fp32", "mixed", "fp16", "bf16"]
 Selection = Literal["last", "best", "averaged", "overall", "last_five", "last_ten"]
 TableName = Literal["effects", "scores", "significance", "by_length", "sweep", "trainings"]
 FigureName = Literal[
@@ -112,7 +113,7 @@ class Optimization(Settings):
     max_epochs: PositiveInt | None = None
     save_every: PositiveInt | None = None
     patience: PositiveInt | None = None  # validations in a row without a new best
-    precision: Literal["fp32", "fp16", "bf16"] = "fp32"
+    precision: Precision = "fp32"
 
     @property
     def batch_tokens(self) -> int:
@@ -207,6 +208,7 @@ class PaperSettings(Settings):
 class Config(Settings):
     run: Several[Name]
     mirrors: Listed[Path] = []
+    precision: Precision | None = None  # in place of that of every recipe
     files: dict[Name, File] = {}
     datasets: dict[Name, Dataset] = {}
     systems: dict[Name, System] = {}
@@ -214,6 +216,12 @@ class Config(Settings):
     studies: dict[Name, Study] = {}
     papers: dict[Name, PaperSettings] = {}
     _unusable: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _apply_precision(self) -> "Config":
+        for name, recipe in self.recipes.items() if self.precision else ():
+            self.recipes[name] = recipe.part(Recipe, precision=self.precision)
+        return self
 
     @property
     def unusable(self) -> dict[str, str]:

@@ -45,6 +45,7 @@ def _devices(recipe: Optimization, placement: Placement) -> Options:
         "cpu": not placement.gpu,
         "num-workers": int(placement.gpu),  # a GPU would wait while its process forms a batch
         "fp16": recipe.precision == "fp16",
+        "amp": recipe.precision == "mixed",
         # An update has the same batches, however many processes share them.
         "update-freq": recipe.batches_per_update // placement.processes,
         "distributed-world-size": placement.processes,

@@ -47,4 +47,4 @@ def draft(training: Path, binary: Path, gpu: bool, output: Path) -> None:
     # The shards of an earlier attempt count at this one's speed.
     seconds = (time.monotonic() - start) * sentences / (written or sentences)
     trained = TrainingRecord.load(training)
-    Drafts(drafter=trained.started, seconds=seconds + trained.training_seconds).save(output)
+    Drafts(drafter=trained.started, seconds=seconds + trained.own_seconds).save(output)

@@ -1,6 +1,5 @@
-"""Splits a batch that does not fit. fairseq adds up the parts' gradients, so the update stays."""
+"""Splits a batch that does not fit. The parts' gradients are added up, so the update stays."""
 
-from collections.abc import Callable
 from typing import Any
 
 from torch import Tensor
@@ -11,26 +10,8 @@ Batch = dict[str, Any]
 _OUT_OF_MEMORY = ("out of memory", "can't allocate memory")  # CUDA's words, and the CPU's
 
 
-class BatchTooLargeError(MemoryError):
-    """From a forward or backward pass, so no weight has changed yet."""
-
-
 def is_out_of_memory(error: Exception) -> bool:
     return isinstance(error, MemoryError) or any(words in str(error) for words in _OUT_OF_MEMORY)
-
-
-def noting_large_batches(train_step: Callable[..., Any]) -> Callable[..., Any]:
-    """For a task's `train_step`."""
-
-    def step(*arguments: Any, **options: Any) -> Any:
-        try:
-            return train_step(*arguments, **options)
-        except (RuntimeError, MemoryError) as error:
-            if is_out_of_memory(error):
-                raise BatchTooLargeError(str(error)) from error
-            raise
-
-    return step
 
 
 def split_batch(batch: Batch, parts: int) -> list[Batch]:

@@ -14,10 +14,12 @@ from nmt_repro import paths
 from nmt_repro.config.schema import Optimization
 from nmt_repro.engine import checkpoints
 from nmt_repro.engine.arguments import fairseq_arguments
+from nmt_repro.engine.continuation import continue_shorter
 from nmt_repro.engine.curves import read_curve
 from nmt_repro.engine.device import require_device
 from nmt_repro.engine.launch import launch
 from nmt_repro.errors import UserError
+from nmt_repro.jobs.interpreter import own_python
 from nmt_repro.jobs.machine import Placement
 from nmt_repro.jobs.training import Training
 from nmt_repro.storage.locks import locked
@@ -31,7 +33,6 @@ from nmt_repro.storage.records import (
     way_out,
 )
 
-ATTEMPTS = "attempts.json"
 # For a finished model whose history is lost.
 _UNKNOWN = Attempt(
     started="", data_digest="", valid_set="", device="unknown", threads=0, versions={}
@@ -54,6 +55,7 @@ def train(
     # A job can outlive its driver. A second one then waits here, and finds the work done.
     with locked(folder):
         (folder / paths.FAILURE).unlink(missing_ok=True)
+        continue_shorter(training, subwords, folder)
         # fairseq would add an update to a finished training.
         if not _is_finished(folder, training.recipe):
             try:
@@ -129,7 +131,7 @@ def _begin_attempt(
     placement: Placement,
 ) -> None:
     data_digest = PreparationRecord.load(subwords / paths.PREPARATION_RECORD).digest
-    earlier = _attempts(folder)
+    earlier = Attempts.in_folder(folder)
     resumes = earlier and checkpoints.resume_point(folder)
     if resumes and earlier[-1].data_digest != data_digest:
         raise UserError(
@@ -155,15 +157,12 @@ def _begin_attempt(
         threads=torch.get_num_threads(),
         versions=versions | {package: version(package) for package in packages},
         commit=_commit(),
+        interpreter=own_python(),
         drafters=drafters,
         method_file=training.method_file,
         earlier_seconds=round(sum(record.seconds for record in records), 1),
     )
-    Attempts(attempts=[*earlier, attempt]).save(folder / ATTEMPTS)
-
-
-def _attempts(folder: Path) -> list[Attempt]:
-    return Attempts.load(folder / ATTEMPTS).attempts if (folder / ATTEMPTS).exists() else []
+    Attempts(attempts=[*earlier, attempt]).save(folder / paths.ATTEMPTS)
 
 
 def _commit() -> str:
@@ -179,18 +178,21 @@ def _commit() -> str:
 
 def _describe(training: Training, folder: Path) -> TrainingRecord:
     state = checkpoints.load(folder / paths.LAST_CHECKPOINT)
-    attempts, extra = _attempts(folder) or [_UNKNOWN], state["extra_state"]
+    attempts, extra = Attempts.in_folder(folder) or [_UNKNOWN], state["extra_state"]
     position = extra["train_iterator"]
     return TrainingRecord(
         fingerprint=training.fingerprint,
         settings=training.model_dump(mode="json"),
         **attempts[-1].model_dump(
-            exclude={"started", "data_digest", "valid_set", "drafters", "method_file"}
+            exclude={"started", "data_digest", "valid_set", "drafters", "method_file", "continued"}
         ),
         started=attempts[0].started,
         finished=extra["saved"],
         training_seconds=round(float(extra["previous_training_time"]), 1),
-        restarts=len(attempts) - 1,
+        others_seconds=round(extra.get("others_seconds", 0), 1),
+        arithmetic=extra.get("arithmetics", []),
+        continues=attempts[0].continued,
+        restarts=max(0, sum(not attempt.continued for attempt in attempts) - 1),
         updates=checkpoints.updates_of(state),
         epochs=position["epoch"] - (position["iterations_in_epoch"] == 0),
         parameters=extra["parameters"],

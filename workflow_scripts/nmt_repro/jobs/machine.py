@@ -5,10 +5,13 @@ import shutil
 import subprocess
 from collections.abc import Callable
 from functools import cache
+from typing import Annotated
 
-from pydantic import BaseModel, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
 MAX_SECONDS_BETWEEN_SAVES = 600
+JOBS_PER_GPU = (1, 2, 3, 4, 6, 8)
+SHARES_OF_A_GPU = 24  # which each of those divides
 
 
 @cache
@@ -19,7 +22,22 @@ def visible_gpus() -> list[str]:
     if "CUDA_VISIBLE_DEVICES" in os.environ:
         names = os.environ["CUDA_VISIBLE_DEVICES"].replace(",", " ").split()
         return [name for name in names if not name.startswith("-")]
-    query = ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"]
+    return _ask_gpus("index")
+
+
+@cache
+def shareable_memory_mb() -> int:
+    """Of the smallest GPU here. 0 if one of them takes a single process, or does not tell."""
+    memories = _ask_gpus("memory.total")
+    if set(_ask_gpus("compute_mode")) != {"Default"} or not all(map(str.isdigit, memories)):
+        return 0
+    return min(map(int, memories))
+
+
+def _ask_gpus(field: str) -> list[str]:
+    if not shutil.which("nvidia-smi"):
+        return []
+    query = ["nvidia-smi", f"--query-gpu={field}", "--format=csv,noheader,nounits"]
     answer = subprocess.run(query, capture_output=True, text=True, check=False)
     return answer.stdout.split() if answer.returncode == 0 else []
 
@@ -47,6 +65,8 @@ class Machine(BaseModel):
     gpus_per_node: NonNegativeInt | None = None  # for one training; by default 1, if there is one
     nodes_per_training: PositiveInt = 1
     gpu_type: str | None = None
+    trainings_per_gpu: Annotated[int, Field(gt=0, le=max(JOBS_PER_GPU))] | None = None  # at most
+    gpu_memory_mb: PositiveInt | None = None  # a workstation's GPUs tell their own
     slurm_account: str | None = None
     slurm_partition: str | None = None
     qos: str | None = None
@@ -79,6 +99,15 @@ class Machine(BaseModel):
         return Placement(
             gpu=True, nodes=nodes, processes_per_node=gpus, seconds_between_saves=seconds
         )
+
+    def jobs_per_gpu(self, placement: Placement, gpu_memory_mb: float) -> int:
+        """That each need so much of its memory. On a cluster one, unless the profile says."""
+        if not placement.gpu or placement.processes > 1:
+            return 1
+        memory = self.gpu_memory_mb or (0 if self.is_cluster() else shareable_memory_mb())
+        limits = [self.trainings_per_gpu, memory / gpu_memory_mb]
+        most = max(1, min(filter(None, limits), default=1))
+        return max(jobs for jobs in JOBS_PER_GPU if jobs <= most)
 
     def threads(self, placement: Placement) -> int:
         if placement.gpu:

@@ -11,7 +11,7 @@ from nmt_repro.planning.texts import Corpus, download_path
 
 # Sustained FLOP/s. The CPU's is one core on the `cpu` recipe. The GPU's are assumed, and low.
 CPU_FLOPS = 30e9
-GPU_FLOPS = {"fp32": 5e12, "fp16": 20e12, "bf16": 20e12}
+GPU_FLOPS = {"fp32": 5e12, "mixed": 20e12, "fp16": 20e12, "bf16": 20e12}
 GPU_SECONDS_PER_BATCH = 0.05  # at the least: a small model waits for the host to start its kernels
 BYTES_PER_TOKEN = 4
 TOKENS_PER_SENTENCE = 25
@@ -104,13 +104,20 @@ class Cost:
         """Ten checkpoints and one to resume from. Three of them have Adam's moments as well."""
         return 4 * self.parameters * (11 + 3 * 2)
 
+    def _activation_bytes(self, batch_tokens: int) -> float:
+        """They grow as the parameters do over the width."""
+        return 16 * batch_tokens * self.parameters / self.run.design.recipe.width
+
+    def gpu_memory_mb(self, batch_tokens: int) -> float:
+        """Weights, gradients, moments and activations with half to spare, and CUDA's own."""
+        return (1.5 * (16 * self.parameters + self._activation_bytes(batch_tokens)) + 2e9) / 1e6
+
     def memory_mb(self, placement: Placement, batch_tokens: int) -> float:
         """Of a node: weights, moments and the copies that a save makes, and the corpus's index."""
-        training = self.run.design
         pairs = (corpus_tokens(self.run.data.corpus) or 10**9) / TOKENS_PER_SENTENCE
         per_process = 2e9 + 32 * self.parameters + 200 * pairs
         if placement.gpu:
             per_process += 4e9  # CUDA's libraries
-        else:  # a batch's activations, which grow as the parameters do over the width
-            per_process += 16 * batch_tokens * self.parameters / training.recipe.width
+        else:
+            per_process += self._activation_bytes(batch_tokens)
         return placement.processes_per_node * per_process / 1e6

@@ -173,13 +173,20 @@ class Attempt(BaseModel):
     threads: int
     versions: dict[str, str]
     commit: str = ""
+    interpreter: str = ""  # NMT_REPRO_PYTHON
     drafters: list[str] = []  # as in Drafts
     earlier_seconds: float = 0
     method_file: str = ""  # the hash of the user's own method, if it has one
+    continued: str = ""  # the fingerprint of the shorter training that this attempt was part of
 
 
 class Attempts(Record):
     attempts: list[Attempt] = []
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> list[Attempt]:
+        file = folder / paths.ATTEMPTS
+        return cls.load(file).attempts if file.exists() else []
 
 
 class CurvePoint(BaseModel):
@@ -194,17 +201,30 @@ class TrainingFacts(BaseModel):
     settings: dict[str, Any]
     versions: dict[str, str]
     commit: str = ""
+    interpreter: str = ""
     device: str
+    arithmetic: list[str] = []  # such as tf32 or mixed bf16. Several if it moved between cards
     processes: int = 1
     threads: int
     started: str
     finished: str
     training_seconds: float
+    others_seconds: float = 0  # the part of those that went to other trainings on its GPU
     earlier_seconds: float = 0  # of the trainings and drafts that it needed
+    continues: str = ""  # the fingerprint of a shorter training, whose time is included
     restarts: int
     updates: int
     epochs: int
     parameters: int
+
+    @property
+    def own_seconds(self) -> float:
+        return self.training_seconds - self.others_seconds
+
+    @property
+    def precision(self) -> str:
+        """A record without `arithmetic` is from before TF32 was used."""
+        return " and ".join(self.arithmetic) or self.settings["recipe"].get("precision", "fp32")
 
 
 class TrainingRecord(TrainingFacts, Record):
@@ -216,7 +236,7 @@ class TrainingRecord(TrainingFacts, Record):
     @property
     def hours(self) -> float:
         """Of one GPU."""
-        return self.training_seconds * self.processes / 3600
+        return self.own_seconds * self.processes / 3600
 
 
 class Candidate(BaseModel):

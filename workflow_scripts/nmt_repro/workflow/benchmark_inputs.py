@@ -16,11 +16,15 @@ DECODED = ("transformer", "funmt")
 TIMED = {  # the recipe, system and precision of each row
     "train_small": ("cpu", "transformer", "fp32"),
     "funmt_small": ("cpu", "funmt", "fp32"),
+    "train_small_mixed": ("cpu", "transformer", "mixed"),
+    "funmt_small_mixed": ("cpu", "funmt", "mixed"),
     "train_iwslt": ("fairseq_iwslt14", "transformer", "fp32"),
     "branches": ("parallel_iwslt16", "aapa5", "fp32"),
 }
 TIMED_ON_A_GPU = {
     "funmt_iwslt": ("fairseq_iwslt14", "funmt", "fp32"),
+    "train_iwslt_mixed": ("fairseq_iwslt14", "transformer", "mixed"),
+    "funmt_iwslt_mixed": ("fairseq_iwslt14", "funmt", "mixed"),
     "train_iwslt_fp16": ("fairseq_iwslt14", "transformer", "fp16"),
     "funmt_iwslt_fp16": ("fairseq_iwslt14", "funmt", "fp16"),
     "train_big_fp16": ("funmt_wmt14_big", "transformer", "fp16"),

@@ -1,6 +1,7 @@
 """What is checked, and what the user is told, before any job starts."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from nmt_repro.config.languages import standard_code
 from nmt_repro.errors import UserError, stopping_on_user_error
 from nmt_repro.inspection.methods import check_module
 from nmt_repro.inspection.text_summary import summarize
+from nmt_repro.jobs.continuation import finished_trainings, shorter_training
 from nmt_repro.jobs.machine import Placement
 from nmt_repro.planning.runs import Data, External, Run
 from nmt_repro.planning.texts import Split
@@ -18,6 +20,8 @@ from nmt_repro.storage.states import ModelState
 from nmt_repro.text.reading.bitext import Bitext, describe_empty_references, in_order_of
 from nmt_repro.text.reading.lines import unequal_lines
 from nmt_repro.text.suspicions import are_swapped
+
+_finished_trainings = cache(finished_trainings)  # as the driver found them at its start
 
 
 class Reporter:
@@ -62,6 +66,7 @@ def check_run(run: Run) -> Iterator[str]:
         if needed.training.method.module:
             check_module(needed.system, needed.training.method)
     yield from check_data(run.data)
+    yield from check_budget(run)
     record = Path(paths.RUN_RECORD.format(**run.names))
     if View.key_of(record) not in (None, run.key):
         stored = RunRecord.load(record)
@@ -83,6 +88,19 @@ def _describe_corrections(run: Run, stored: RunRecord) -> Iterator[str]:
         yield f"{run.data.name}: `literal_codes: true` keeps its earlier preparation and models."
     if new.dotless_i and old["lowercase"] and not old.get("dotless_i"):
         yield f"{run.data.name}: `dotless_i: false` keeps its earlier preparation and models."
+
+
+def check_budget(run: Run) -> Iterator[str]:
+    """For a training that is to start, where one with a lower budget has finished."""
+    model = ModelState(run.training.fingerprint)
+    if model.finished or model.last_save:
+        return
+    if shorter := shorter_training(run.training, _finished_trainings()):
+        other = f"the {shorter.record.updates:,} updates in {shorter.folder}"
+        if shorter.obstacle:
+            yield f"{run.label} cannot go on from {other}: {shorter.obstacle}."
+        else:
+            yield f"{run.label} goes on from {other}."
 
 
 def check_placement(run: Run, placement: Placement) -> Iterator[str]:

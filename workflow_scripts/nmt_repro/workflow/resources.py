@@ -9,7 +9,8 @@ from typing import Any
 from nmt_repro import paths
 from nmt_repro.config.papers import TARGETS
 from nmt_repro.errors import stopping_on_user_error
-from nmt_repro.jobs.machine import Machine, Placement
+from nmt_repro.jobs.interpreter import own_python
+from nmt_repro.jobs.machine import SHARES_OF_A_GPU, Machine, Placement
 from nmt_repro.papers.plan import PaperPlan
 from nmt_repro.planning.costs import TOKENS_PER_SENTENCE, Cost, corpus_tokens
 from nmt_repro.planning.plan import Plan
@@ -25,6 +26,7 @@ LONGEST_MINUTES = 24 * 60  # where the profile sets no limit
 PAIRS_PER_MINUTE = 30_000
 PAIRS_PER_THREAD = 10_000  # fewer are not worth another process
 CLUSTER_THREADS = 16
+DECODED_TOKENS = 4096  # of a batch on a GPU
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Need:
     minutes: float
     memory_mb: float
     threads: int | None = None  # by default, what the machine gives a model
+    gpu_memory_mb: float | None = None  # for a job that may share its GPU
 
 
 class Request:
@@ -63,6 +66,8 @@ class Request:
 
 
 def _engine(placement: Placement) -> str:
+    if own_python():
+        return "analysis"  # which only starts it
     return "fairseq-cuda" if placement.gpu else "fairseq"
 
 
@@ -86,7 +91,8 @@ def site_settings(machine: Machine, on_gpu: bool) -> dict[str, Any]:
 def allocate(machine: Machine, need: Need, attempt: int) -> dict[str, Any]:
     """Twice the expected time, doubled on each retry. Never more than the partition offers."""
     placement, retries = need.placement, min(attempt - 1, 20)
-    minutes = (2 * need.minutes + SPARE_MINUTES) * 2**retries
+    sharers = machine.jobs_per_gpu(placement, need.gpu_memory_mb) if need.gpu_memory_mb else 1
+    minutes = (2 * need.minutes * sharers + SPARE_MINUTES) * 2**retries
     gpus = placement.gpus_per_node
     on_cluster, spans_nodes = machine.is_cluster(), placement.nodes > 1
     kind = f"{machine.gpu_type}:" if machine.gpu_type else ""
@@ -96,7 +102,8 @@ def allocate(machine: Machine, need: Need, attempt: int) -> dict[str, Any]:
     return site | {
         "runtime": round(min(minutes, longest)),
         "mem_mb": round(min(need.memory_mb, offered.memory_mb or math.inf)),
-        "local_gpus": 0 if on_cluster else gpus,
+        "gpu_shares": 0 if on_cluster else gpus * SHARES_OF_A_GPU // sharers,
+        "jobs_per_gpu": sharers if on_cluster and sharers > 1 else None,
         "gres": f"gpu:{kind}{gpus}" if gpus and on_cluster else None,
         # `mpi` makes Snakemake leave srun to the job, which starts one torchrun on each node.
         "mpi": "srun" if spans_nodes else None,
@@ -128,6 +135,7 @@ class Requests:
         self.preparation = Request(machine, lambda w: self._pass_over(find.prepared(w).corpus))
         self.subsetting = Request(machine, lambda w: self._pass_over(find.subset(w)))
         self.check = Request(machine, lambda w: self._pass_over(find.dataset(w).corpus, False))
+        self.cpu_environment = _environment(lambda _: _engine(Placement()))
         self.named_environment = _environment(lambda w: w.environment)
 
     def to_fetch(self) -> list[str]:
@@ -147,12 +155,16 @@ class Requests:
         placement = self.machine.placement(run.wants_gpu, recipe.batches_per_update)
         self.find.check_placement(run, placement)
         memory = cost.memory_mb(placement, recipe.batch_tokens)
-        return Need(placement, cost.training_minutes(placement), memory)
+        on_gpu = cost.gpu_memory_mb(recipe.batch_tokens)
+        return Need(placement, cost.training_minutes(placement), memory, gpu_memory_mb=on_gpu)
 
     def _benchmark(self, _: Wildcards) -> Need:
         """All cores of a small machine, as a user would give them to stock fairseq."""
         threads = 4 if self.machine.is_cluster() else min(self.machine.cores, 8)
-        return Need(self.machine.placement(True), minutes=30, memory_mb=16_000, threads=threads)
+        placement = self.machine.placement(True)
+        if placement.gpu:  # twenty processes, each with CUDA's libraries
+            return Need(placement, minutes=30, memory_mb=64_000, threads=max(threads, 4))
+        return Need(placement, minutes=30, memory_mb=16_000, threads=threads)
 
     def _probe(self, runs: list[Run]) -> Need:
         """At most a few updates and a short decoding, three times over, with each model."""
@@ -164,7 +176,10 @@ class Requests:
     def _decoding(self, run: Run, passes: int) -> Need:
         cost, placement = Cost(run), self.machine.placement(run.wants_gpu)
         memory = cost.memory_mb(placement, 2048)
-        return Need(placement, cost.decoding_minutes(placement.gpu, passes), memory)
+        # On a workstation it would otherwise wait until all trainings have left a GPU.
+        on_gpu = None if self.machine.is_cluster() else cost.gpu_memory_mb(DECODED_TOKENS)
+        minutes = cost.decoding_minutes(placement.gpu, passes)
+        return Need(placement, minutes, memory, gpu_memory_mb=on_gpu)
 
     def _drafting(self, run: Run) -> Need:
         need = self._decoding(run, passes=1)

@@ -24,7 +24,7 @@ from nmt_repro import paths
 from nmt_repro.storage.hashes import digest
 from nmt_repro.storage.records import Failure
 from nmt_repro.storage.states import ModelState
-from nmt_repro.workflow import slurm
+from nmt_repro.workflow import sharing, slurm
 from nmt_repro.workflow.refusals import explain_refusal
 from nmt_repro.workflow.retries import Retries
 
@@ -44,6 +44,8 @@ def install(retries: Retries) -> None:
 
 def _popen_with_slurm_conf(command: str, env: dict[str, str], **options: Any) -> Any:
     """The job-step plugin drops SLURM_CONF, without which `srun` finds no cluster at some sites."""
+    if sharing.WITHOUT_SRUN in env:
+        command = "sh -s"
     return subprocess.Popen(command, env=env | _slurm_conf(), **options)
 
 
@@ -71,13 +73,20 @@ class Executor(plugin.Executor):
         self._out_of_memory: Counter[Any] = Counter()
         self._accepted: dict[Any, dict[str, Any]] = {}  # by job, the size that Slurm last took
         self._held_back: set[Any] = set()
+        self._shared: dict[Any, list[Any]] = {}  # by the first member, while they are submitted
+        self._alone: set[Any] = set()
         self._told: set[str] = set()
         self._first_interval = workflow.executor_settings.init_seconds_before_status_checks
         super().__init__(workflow, logger)
         plugin.get_submit_command = self._sbatch
         plugin.set_gres_string = lambda _: ""
         jobs = [job for job in workflow.dag.needrun_jobs() if not job.is_local]
-        self._left_running = {j.comment: j.id for j in slurm.queue() or () if not j.has_ended}
+        self._left_running = {
+            comment: queued.id
+            for queued in slurm.queue() or ()
+            if not queued.has_ended
+            for comment in queued.comment.split(sharing.SEPARATOR)
+        }
         self._check_each_kind(jobs)
         self.next_seconds_between_status_checks = self._first_interval
 
@@ -106,10 +115,14 @@ class Executor(plugin.Executor):
         self, job: Any, params: dict[str, Any], changes: dict[str, Any] | None = None, **_: Any
     ) -> str:
         """The plugin gives all jobs one random name, and refuses a GPU type with a hyphen."""
-        resources = {"threads": job.threads} | self._resources(job) | (changes or {})
+        members = self._shared.get(job, [job])
+        own = [{"threads": member.threads} | self._resources(member) for member in members]
+        resources = (sharing.joint_resources(own) if own[1:] else own[0]) | (changes or {})
         resources = _Resources({k: v for k, v in resources.items() if v is not None})
         asked = SimpleNamespace(resources=resources, threads=resources.pop("threads"))
-        params = params | {"run_uuid": _name(job), "comment_str": _comment(job)}
+        name = _name(job) + (f"+{len(members) - 1}" if members[1:] else "")
+        comment = sharing.SEPARATOR.join(map(_comment, members))
+        params = params | {"run_uuid": name, "comment_str": comment}
         command = get_submit_command(asked, params, self.workflow.executor_settings)
         gres = resources.pop("gres", None)
         return command + set_gres_string(asked) + (f" --gres={shlex.quote(gres)}" if gres else "")
@@ -118,15 +131,57 @@ class Executor(plugin.Executor):
         """A killed driver's jobs go on. The plugin would submit each of them a second time."""
         if slurm_id := self._left_running.pop(_comment(job), None):
             self.logger.warning(f"{_name(job)} goes on as Slurm job {slurm_id}.")
-            log = (
-                self.slurm_logdir / f"rule_{job.name}" / get_job_wildcards(job) / f"{slurm_id}.log"
-            )
-            info = plugin.SubmittedJobInfo(job, slurm_id, aux={"slurm_logfile": log})
-            self.report_job_submission(info)
-            return
-        for earlier in [*map(Path, job.log), *_failure_record(job)]:
-            earlier.unlink(missing_ok=True)
-        super().run_job(job)
+            self.report_job_submission(self._submitted(job, slurm_id))
+        elif job.resources.get("jobs_per_gpu"):
+            self._waiting.append(job)  # until the next check, by when others have joined it
+        else:
+            self._submit([job])
+
+    def _logs(self, job: Any) -> Path:
+        return self.slurm_logdir / f"rule_{job.name}" / get_job_wildcards(job)
+
+    def _submitted(self, job: Any, slurm_id: str) -> Any:
+        log = self._logs(job) / f"{slurm_id}.log"
+        return plugin.SubmittedJobInfo(job, slurm_id, aux={"slurm_logfile": log})
+
+    def _submit(self, members: list[Any]) -> None:
+        for job in members:
+            for earlier in [*map(Path, job.log), *_failure_record(job)]:
+                earlier.unlink(missing_ok=True)
+        if members[1:]:
+            self._shared[members[0]] = members
+        super().run_job(members[0])
+
+    def _submit_waiting(self) -> None:
+        for _ in range(len(self._waiting)):
+            if not self._waiting:
+                break
+            members = [first := self._waiting.popleft()]
+            if first not in self._alone and self.workflow.executor_settings.pass_command_as_script:
+                members = sharing.members(
+                    first, [j for j in [*self._waiting] if j not in self._alone]
+                )
+            for member in members[1:]:
+                self._waiting.remove(member)
+            self._submit(members)
+            if first in self._waiting:
+                self._waiting.rotate(len(members))  # they keep their place
+                break
+
+    def format_job_exec(self, job: Any) -> str:
+        command = super().format_job_exec
+        if job not in self._shared:
+            return command(job)
+        for member in self._shared[job]:
+            ModelState(member.wildcards.fingerprint).folder.mkdir(parents=True, exist_ok=True)
+            self._logs(member).mkdir(parents=True, exist_ok=True)
+        return sharing.script(
+            {m.wildcards.fingerprint: (command(m), self._logs(m)) for m in self._shared[job]}
+        )
+
+    def _report_job_submission_threadsafe(self, job_info: Any) -> None:
+        for job in self._shared.pop(job_info.job, [job_info.job]):
+            super()._report_job_submission_threadsafe(self._submitted(job, job_info.external_jobid))
 
     # Refusals
 
@@ -176,11 +231,17 @@ class Executor(plugin.Executor):
         found = re.search(r"(?s)The error message was '(.*?)'\.\n", msg)
         words = slurm.in_one_line(found[1]) if found else msg
         message = self._lasting_refusal(job) if found else ""
+        members = self._shared.pop(job, [job])
         if not message and (slurm.SUBMIT_LIMIT.search(words) or slurm.NO_ANSWER.search(words)):
             if words not in self._told:
                 self._told.add(words)
                 self.logger.warning(f"Slurm takes no more jobs for now, so they wait: {words}")
-            self._waiting.append(job)
+            self._waiting.extend(members)
+            return
+        if members[1:]:
+            self.logger.warning(f"{len(members)} trainings get a job each. {message or words}")
+            self._alone.update(members)
+            self._waiting.extend(members)
             return
         if message and job in self._accepted.keys() - self._held_back:
             self._held_back.add(job)  # a retry asks for more, which a QOS may forbid
@@ -203,17 +264,16 @@ class Executor(plugin.Executor):
         states, is_quiet = slurm.states(ids, *clusters) if ids else {}, bool(ids)
         for info in active_jobs:
             state = "" if states is None else states.get(info.external_jobid) or _as_logged(info)
+            if info.job.resources.get("jobs_per_gpu") and state in ("RUNNING", "COMPLETED"):
+                state = (
+                    sharing.own_state(info.job.wildcards.fingerprint, info.external_jobid) or state
+                )
             if state in slurm.FINAL_STATES:
                 is_quiet = False
                 self._ended(info, state)
             else:
                 yield info
-        for _ in range(len(self._waiting)):
-            left = len(self._waiting) - 1
-            self.run_job(self._waiting.popleft())
-            if len(self._waiting) > left:
-                self._waiting.rotate()  # it keeps its place
-                break
+        self._submit_waiting()
         first = self._first_interval
         longer = min(self.next_seconds_between_status_checks + 1, MAX_SECONDS_BETWEEN_CHECKS)
         self.next_seconds_between_status_checks = max(longer, first) if is_quiet else first

@@ -17,6 +17,7 @@ from fairseq.dataclass import ChoiceEnum, FairseqDataclass
 from fairseq.tasks import FairseqTask
 from omegaconf import II
 from torch import Tensor
+from torch.nn.functional import mse_loss
 
 from ..tuned.loss import smoothed_loss, with_log
 from .model import FunmtModel, FunmtOutput
@@ -59,14 +60,39 @@ def agreement_start(budget: int, fraction: float) -> int:
     return math.ceil(round(budget * fraction, 6))  # 0.07 * 100 is 7.000000000000001
 
 
-def _centered(states: Tensor) -> Tensor:
-    directions = torch.nn.functional.normalize(states, dim=-1)
-    return directions - directions.mean(dim=0)
+def _directions(states: Tensor) -> tuple[Tensor, Tensor]:
+    """And the lengths."""
+    lengths = torch.linalg.vector_norm(states, dim=-1, keepdim=True).clamp_(min=1e-12)
+    return states / lengths, lengths
 
 
 def _variance(states: Tensor) -> Tensor:
     """Over the tokens, as a mean over the dimensions."""
-    return (states - states.mean(dim=0)).square().mean()
+    return mse_loss(states, states.mean(dim=0).expand_as(states))
+
+
+@torch.no_grad()
+def _signs_of_collapse(output: FunmtOutput) -> dict[str, Tensor]:
+    """Sums over the tokens."""
+    tokens, width = output.f.shape
+    directions, lengths = _directions(torch.stack([output.f, output.r]).float())
+    f_rms, r_rms = lengths.sum(dim=(1, 2)) / math.sqrt(width)
+    centered, _ = _directions(directions - directions.mean(dim=1, keepdim=True))
+    future = output.future.float()
+    variance, residual = _variance(future), _variance(future - output.matched)
+    return {
+        # Both sides can lower L_a by shrinking, or by r shedding what it knows of the future.
+        "f_rms": f_rms,
+        "r_rms": r_rms,
+        "cosine": torch.mul(*directions).sum(),
+        # Or both can add one large vector to every token, which the batch's mean takes out.
+        "centered_cosine": torch.mul(*centered).sum(),
+        # Or r can become the same for all tokens, and leave nothing to predict.
+        "r_variance": variance * tokens,
+        "explained_variance": torch.rsub(
+            residual / variance.clamp(min=1e-12), tokens, alpha=tokens
+        ),
+    }
 
 
 @register_criterion("funmt", dataclass=FunmtCriterionConfig)
@@ -80,7 +106,9 @@ class FunmtCriterion(FairseqCriterion):
     def forward(
         self, model: FunmtModel, sample: dict[str, Any], reduce: bool = True
     ) -> tuple[Tensor, int, dict[str, Any]]:
-        output: FunmtOutput = model(**sample["net_input"], target=sample["target"])
+        output: FunmtOutput = model(
+            **sample["net_input"], target=sample["target"], ntokens=sample["ntokens"]
+        )
         smoothing = self.cfg.label_smoothing
         forward_loss, nll_loss = smoothed_loss(*output.forward, output.labels, smoothing)
         reverse_loss, _ = smoothed_loss(*output.reverse, output.labels, smoothing)
@@ -91,23 +119,12 @@ class FunmtCriterion(FairseqCriterion):
         loss = (1 - lambda_r) * forward_loss + lambda_r * reverse_loss + lambda_a * agreement_loss
 
         loss, tokens, log = with_log(loss, nll_loss, sample)
-        f, r = output.f.detach().float(), output.r.detach().float()
-        matched, future = output.matched.detach().float(), output.future.detach().float()
-        variance, residual = _variance(future), _variance(future - matched)
         log |= {
             "forward_loss": forward_loss.data,
             "reverse_loss": reverse_loss.data,
             "agreement_loss": agreement_loss.data,
             "lambda_a": lambda_a * tokens,
-            # Both sides can lower L_a by shrinking, or by r shedding what it knows of the future.
-            "f_rms": f.square().mean(dim=-1).sqrt().sum(),
-            "r_rms": r.square().mean(dim=-1).sqrt().sum(),
-            "cosine": torch.cosine_similarity(f, r, dim=-1).sum(),
-            # Or both can add one large vector to every token, which the batch's mean takes out.
-            "centered_cosine": torch.cosine_similarity(_centered(f), _centered(r), dim=-1).sum(),
-            # Or r can become the same for all tokens, and leave nothing to predict.
-            "r_variance": variance * tokens,
-            "explained_variance": (1 - residual / variance.clamp(min=1e-12)) * tokens,
+            **_signs_of_collapse(output),
         }
         return loss, tokens, log
 
@@ -139,7 +156,7 @@ class FunmtCriterion(FairseqCriterion):
         if kind == "kl":  # Eq. 18 puts the forward side first, unlike usual distillation
             log_p, log_q = matched.log_softmax(dim=-1), future.log_softmax(dim=-1)
             return (log_p.exp() * (log_p - log_q)).sum()
-        return (matched - future).square().mean(dim=-1).sum()  # Eq. 16
+        return mse_loss(matched, future, reduction="sum") / matched.size(-1)  # Eq. 16
 
     @classmethod
     def reduce_metrics(cls, logging_outputs: list[dict[str, Any]]) -> None:

@@ -100,6 +100,7 @@ class FunmtModel(ParallelAttentionModel):
         src_lengths: Tensor,
         prev_output_tokens: Tensor,
         target: Tensor | None = None,
+        ntokens: int | None = None,
         **options: Any,
     ) -> Any:
         """A FunmtOutput if `target` is given, and otherwise what a plain Transformer returns."""
@@ -108,7 +109,7 @@ class FunmtModel(ParallelAttentionModel):
                 raise ValueError("--arch funmt needs --criterion funmt to train its reverse side")
             return super().forward(src_tokens, src_lengths, prev_output_tokens, **options)
 
-        real = real_places(target)
+        real = real_places(target, ntokens)
         encoder_out = self.encoder(src_tokens, src_lengths=src_lengths)
         features, extra = self.decoder(prev_output_tokens, encoder_out, features_only=True)
         f = at(extra["inner_states"][self.cfg.agreement_layer].transpose(0, 1), real)

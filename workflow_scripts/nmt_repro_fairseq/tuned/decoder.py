@@ -6,12 +6,13 @@ right, so that under the causal mask no real token sees any padding.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .sublayers import attend, feed_forward, join_heads, project, real_keys, residual
+from .sublayers import attend, feed_forward, join_heads, key_mask, project, residual
 
 # What a search keeps between its steps, with a row for each hypothesis. It reorders all of it.
 # Where there is one, only the last token is computed.
@@ -26,6 +27,10 @@ class Memory:
     states: Tensor
     padding: Tensor
     keys_values: dict[Any, list[Tensor]] = field(default_factory=dict)  # by attention module
+
+    @cached_property
+    def mask(self) -> Tensor:
+        return key_mask(self.padding, self.states)
 
     def mean(self) -> Tensor:
         real = ~self.padding[..., None]
@@ -47,7 +52,7 @@ def encode(encoder: Any, sources: Tensor) -> Memory:
 def embed(decoder: Any, tokens: Tensor, cache: Cache) -> Tensor:
     positions = decoder.embed_positions(tokens, incremental_state=cache)
     words = decoder.embed_tokens(tokens if cache is None else tokens[:, -1:])
-    return decoder.dropout_module(decoder.embed_scale * words + positions)
+    return decoder.dropout_module(torch.add(positions, words, alpha=decoder.embed_scale))
 
 
 def self_attention(
@@ -81,7 +86,7 @@ def memory_attention(
 
     def sublayer(x: Tensor) -> Tensor:
         [q] = project((x if hint is None else x + hint).view(len(k), -1, x.size(-1)), [module], "q")
-        heads = attend(module, q, k, v, real_keys(memory.padding))
+        heads = attend(module, q, k, v, memory.mask)
         return join_heads(heads, [module]).view(x.shape)
 
     return residual(x, [layer], f"{name}_layer_norm", sublayer)
@@ -97,9 +102,17 @@ def final_norm(x: Tensor, decoder: Any) -> Tensor:
     return decoder.layer_norm(x) if decoder.layer_norm else x
 
 
-def decode(decoder: Any, tokens: Tensor, source: Memory | None, cache: Cache) -> Tensor:
-    """A whole tuned decoder. It calls the layers as fairseq does, so that hooks on them run."""
-    x = embed(decoder, tokens, cache).transpose(0, 1)
+def inner_states(decoder: Any, tokens: Tensor, source: Memory | None, cache: Cache) -> list[Tensor]:
+    """The embedded tokens and each layer's output, time first as in fairseq.
+
+    It calls the layers as fairseq does, so that hooks on them run.
+    """
+    states = [embed(decoder, tokens, cache).transpose(0, 1)]
     for layer in decoder.layers:
-        x, _, _ = layer(x, source, None, cache)
-    return final_norm(x.transpose(0, 1), decoder)
+        states.append(layer(states[-1], source, None, cache)[0])
+    return states
+
+
+def decode(decoder: Any, tokens: Tensor, source: Memory | None, cache: Cache) -> Tensor:
+    """A whole tuned decoder."""
+    return final_norm(inner_states(decoder, tokens, source, cache)[-1].transpose(0, 1), decoder)

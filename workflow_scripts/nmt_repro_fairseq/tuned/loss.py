@@ -16,6 +16,7 @@ from torch import Tensor
 
 from ..targets import PAD
 from . import onednn
+from .sublayers import product_dtype
 
 # Logits in a chunk: few enough for a CPU's cache, and enough to keep a GPU busy.
 CPU_LOGITS, GPU_LOGITS = 2**20, 2**26
@@ -32,34 +33,46 @@ class _ChunkedLoss(torch.autograd.Function):
         other = smoothing / (len(weight) - 1)
         extra = 1 - smoothing - other
         size = max(MIN_TOKENS, (CPU_LOGITS if weight.is_cpu else GPU_LOGITS) // len(weight))
-        nll, log_sums = torch.zeros(2, device=weight.device)
-        to_features, to_weight = [], weight.new_zeros(weight.T.shape)
-        has_onednn = onednn.can_take(weight)
-        for rows, targets in zip(features.split(size), labels[:, None].split(size), strict=True):
-            product = (
-                onednn.linear if has_onednn and len(rows) == size else torch.nn.functional.linear
-            )
-            logits = product(rows, weight)
-            probs = logits.softmax(dim=-1, dtype=torch.float32)
-            surprise = -probs.gather(1, targets).clamp_(min=LEAST).log_()
-            nll += surprise.sum()
-            log_sums += (logits.gather(1, targets) + surprise).sum()
-            if trains:
-                gradient = probs.sub_(other).scatter_(1, targets, -extra, reduce="add")
-                gradient = gradient.to(weight.dtype)
-                to_features.append(product(gradient, weight.T))
-                to_weight += product(rows.T, gradient.T)
+        ctx.dtypes, dtype = (features.dtype, weight.dtype), product_dtype(weight)
+        states, words = features.to(dtype), weight.to(dtype)
+        label_probs, to_features = [], []
+        to_weight = words.new_zeros(words.T.shape).T if onednn.can_take(words) else None
+        for rows, targets in zip(states.split(size), labels[:, None].split(size), strict=True):
+            by_onednn = onednn.can_take(words) and len(rows) == size
+            product = onednn.linear if by_onednn else torch.nn.functional.linear
+            probs = product(rows, words).softmax(dim=-1, dtype=torch.float32)
+            label_probs.append(probs.gather(1, targets))
+            if not trains:
+                continue
+            # The part that `other` has in the gradient is alike for all rows, and is added last.
+            gradient = probs.scatter_(1, targets, -extra, reduce="add").to(dtype)
+            to_features.append(product(gradient, words.T))
+            if to_weight is None:
+                to_weight = gradient.T @ rows
+            elif by_onednn:
+                to_weight += product(rows.T, gradient.T).T
+            else:
+                to_weight.addmm_(gradient.T, rows)
+        nll = torch.cat(label_probs).clamp_(min=LEAST).log_().sum().neg_()
+        state_sum, word_sum = (both.sum(0, dtype=torch.float32) for both in (states, words))
         if trains:
-            ctx.save_for_backward(torch.cat(to_features), to_weight.T)
-        logit_sum = (
-            features.sum(0, dtype=torch.float32) * weight.sum(0, dtype=torch.float32)
-        ).sum()
-        ctx.mark_non_differentiable(nll := nll.clone())
-        return extra * nll + other * (len(weight) * log_sums - logit_sum), nll
+            ctx.other = other
+            ctx.save_for_backward(torch.cat(to_features), to_weight, word_sum, state_sum)
+        # Each word's surprise is the label's, plus what its logit lacks of the label's.
+        label_logits = (states * words.index_select(0, labels)).sum(dtype=torch.float32)
+        gaps = torch.sub(label_logits, (state_sum * word_sum).sum(), alpha=1 / len(weight))
+        ctx.mark_non_differentiable(nll)
+        ctx.set_materialize_grads(False)
+        return torch.add(nll, gaps, alpha=other * len(weight)), nll
 
     @staticmethod
     def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
-        return *(tensor * outer[0] for tensor in ctx.saved_tensors), None, None, None
+        tensors, shared = ctx.saved_tensors, outer[0] * -ctx.other
+        gradients = (
+            torch.addcmul(total * shared, rows, outer[0]).to(dtype)
+            for rows, total, dtype in zip(tensors[:2], tensors[2:], ctx.dtypes, strict=True)
+        )
+        return *gradients, None, None, None
 
 
 def smoothed_loss(
@@ -69,9 +82,11 @@ def smoothed_loss(
     return _ChunkedLoss.apply(features, weight, labels, smoothing, torch.is_grad_enabled())
 
 
-def real_places(target: Tensor) -> Tensor:
-    """Of the tokens that are not padding, row after row."""
-    return target.flatten().ne(PAD).nonzero().squeeze(1)
+def real_places(target: Tensor, count: int | None = None) -> Tensor:
+    """Of the tokens that are not padding, row after row. Without their `count`, the host waits."""
+    if count is None:
+        return target.flatten().ne(PAD).nonzero().squeeze(1)
+    return target.flatten().eq(PAD).view(torch.uint8).argsort(stable=True)[:count]
 
 
 def at(states: Tensor, positions: Tensor) -> Tensor:
@@ -80,10 +95,10 @@ def at(states: Tensor, positions: Tensor) -> Tensor:
 
 
 def loss_of_batch(
-    model: Any, features: Tensor, labels: Tensor, smoothing: float
+    model: Any, features: Tensor, labels: Tensor, smoothing: float, count: int | None
 ) -> tuple[Tensor, Tensor]:
     """`smoothed_loss` of padded rows, through the output layer of the model's decoder."""
-    positions, weight = real_places(labels), model.decoder.output_projection.weight
+    positions, weight = real_places(labels, count), model.decoder.output_projection.weight
     return smoothed_loss(at(features, positions), weight, at(labels, positions), smoothing)
 
 
@@ -104,4 +119,5 @@ class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
         self, model: Any, sample: dict[str, Any], reduce: bool = True
     ) -> tuple[Tensor, int, dict[str, Any]]:
         features, _ = model(**sample["net_input"], features_only=True)
-        return with_log(*loss_of_batch(model, features, sample["target"], self.eps), sample)
+        losses = loss_of_batch(model, features, sample["target"], self.eps, sample["ntokens"])
+        return with_log(*losses, sample)

@@ -1,7 +1,9 @@
-"""Large products by oneDNN. On AMD's processors it beats torch's default twice over.
+"""Large products by oneDNN. On AMD's processors it beats MKL twice over; on Intel's it loses.
 
 Each shape costs memory, so only the output layer uses it, and with few numbers of rows.
 """
+
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -9,10 +11,12 @@ from torch.backends import mkldnn
 from torch.nn import functional
 
 ROWS = 32  # a search's are rounded up to a multiple of this
+_PROCESSORS = Path("/proc/cpuinfo")
+IS_FASTER = _PROCESSORS.exists() and "GenuineIntel" not in _PROCESSORS.read_text()
 
 
 def can_take(weight: Tensor) -> bool:
-    return weight.is_cpu and weight.dtype == torch.float32 and mkldnn.is_available()
+    return IS_FASTER and weight.is_cpu and weight.dtype == torch.float32 and mkldnn.is_available()
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -13,10 +13,13 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from .dropout import add_dropped
+
 Modules = Sequence[Any]
 CPU_HIDDEN = 2**23  # values. With more, a CPU loses more time to its memory than batching saves
 # cuDNN's kernel is compiled anew for each shape of batch, and FlashAttention is for longer texts.
 GPU_KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+ALIGNMENT = 16  # of a mask's rows, or a GPU's attention copies it
 
 
 def linear(x: Tensor, *groups: Modules) -> Tensor:
@@ -44,8 +47,8 @@ def residual(x: Tensor, layers: Modules, name: str, sublayer: Callable[[Tensor],
     """`name` is that of the sublayer's LayerNorm."""
     first, norms = layers[0], [getattr(layer, name) for layer in layers]
     if first.normalize_before:
-        return x + first.dropout_module(sublayer(norm(x, norms)))
-    return norm(x + first.dropout_module(sublayer(x)), norms)
+        return add_dropped(x, sublayer(norm(x, norms)), first.dropout_module)
+    return norm(add_dropped(x, sublayer(x), first.dropout_module), norms)
 
 
 def project(x: Tensor, modules: Modules, names: str) -> list[Tensor]:
@@ -58,7 +61,7 @@ def project(x: Tensor, modules: Modules, names: str) -> list[Tensor]:
 def attend(
     module: Any, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, is_causal: bool = False
 ) -> Tensor:
-    """Head by head. `mask` is true for the keys that count."""
+    """Head by head. `mask` is true for the keys that count, or is added to their scores."""
     rate = module.dropout_module.p if module.training else 0.0
     with sdpa_kernel(GPU_KERNELS) if q.is_cuda else nullcontext():
         return functional.scaled_dot_product_attention(q, k, v, mask, rate, is_causal)
@@ -71,8 +74,18 @@ def join_heads(heads: Tensor, modules: Modules) -> Tensor:
     return linear(joined, [module.out_proj for module in modules])
 
 
-def real_keys(padding: Tensor | None, layers: int = 1) -> Tensor | None:
-    return None if padding is None else (~padding).repeat(layers, 1)[:, None, None]
+def product_dtype(x: Tensor) -> torch.dtype:
+    """That in which `x` enters a matrix product. In mixed precision it is not its own."""
+    device = x.device.type
+    is_mixed = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    return torch.get_autocast_dtype(device) if is_mixed else x.dtype
+
+
+def key_mask(padding: Tensor, states: Tensor) -> Tensor:
+    """In the form that attention would otherwise give it anew in each layer."""
+    rows, time = padding.shape
+    mask = states.new_zeros(rows, 1, 1, time + -time % ALIGNMENT, dtype=product_dtype(states))
+    return mask[..., :time].masked_fill_(padding[:, None, None], -torch.inf)
 
 
 def feed_forward(x: Tensor, *layers: Any) -> Tensor:
@@ -89,7 +102,12 @@ def feed_forward(x: Tensor, *layers: Any) -> Tensor:
 
 
 def encoder_layers(x: Tensor, layers: Modules, padding: Tensor | None) -> Tensor:
-    modules, mask = [layer.self_attn for layer in layers], real_keys(padding, len(layers))
+    """`padding` is fairseq's, or a `key_mask` of it."""
+    modules, mask = [layer.self_attn for layer in layers], padding
+    if mask is not None and mask.dtype == torch.bool:
+        mask = key_mask(mask, x)
+    if mask is not None and len(layers) > 1:
+        mask = mask.repeat(len(layers), 1, 1, 1)
 
     def attention(x: Tensor) -> Tensor:
         q, k, v = project(x, modules, "qkv")

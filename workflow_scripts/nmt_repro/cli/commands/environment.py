@@ -10,15 +10,18 @@ from typing import Any
 from nmt_repro import paths
 from nmt_repro.errors import UserError
 from nmt_repro.jobs.call import flags
+from nmt_repro.jobs.interpreter import check_own_python, own_python
+from nmt_repro.jobs.machine import SHARES_OF_A_GPU
 
 _PATIENCE = 15  # seconds. Snakemake needs longer only to build the environment
 
 
 def become_stage(function: str, needs_gpu: bool, **values: Any) -> None:
-    python = _python_of("fairseq-cuda.yaml" if needs_gpu else "fairseq.yaml")
-    with_gpu = [python, "-m", "nmt_repro.jobs.gpu_lock", "1"] if needs_gpu else []
+    check_own_python()
+    python = own_python() or _python_of("fairseq-cuda.yaml" if needs_gpu else "fairseq.yaml")
+    with_gpu = [python, "-m", "nmt_repro.jobs.gpu_lock", str(SHARES_OF_A_GPU)] if needs_gpu else []
     os.environ["PYTHONWARNINGS"] = "ignore"  # those of fairseq's own imports
-    os.execv(python, [*with_gpu, python, "-m", "nmt_repro.jobs.call", function, *flags(**values)])
+    os.execvp(python, [*with_gpu, python, "-m", "nmt_repro.jobs.call", function, *flags(**values)])
 
 
 def _python_of(environment: str) -> str:
