@@ -8,6 +8,7 @@ from pathlib import Path
 
 from snakemake.cli import get_profile_dir
 from snakemake.dag import DAG
+from snakemake.deployment.conda import Conda
 from snakemake.io import _IOFile
 from snakemake.jobs import Job
 from snakemake.persistence import PersistenceBase
@@ -24,12 +25,12 @@ from nmt_repro.config.studies import is_command
 from nmt_repro.config.values import NAME_PATTERN
 from nmt_repro.errors import stopping_on_user_error
 from nmt_repro.jobs.call import flags
+from nmt_repro.jobs.gpus import SHARES_OF_A_GPU, visible_gpus
 from nmt_repro.jobs.interpreter import check_own_python, own_python
-from nmt_repro.jobs.machine import SHARES_OF_A_GPU, visible_gpus
 from nmt_repro.papers.claims import read_claims
 from nmt_repro.planning.plan import Plan
 from nmt_repro.storage.states import finished_models, stored_studies
-from nmt_repro.workflow import driver, slurm_plugin
+from nmt_repro.workflow import activation, driver, slurm_plugin
 from nmt_repro.workflow.benchmark_inputs import benchmark_arguments, benchmark_inputs
 from nmt_repro.workflow.inputs import Inputs, alone, needed_for, produced
 from nmt_repro.workflow.lookup import Lookup
@@ -60,6 +61,7 @@ staleness.install(DAG, _IOFile, Job)
 retries = Retries()
 retries.install(Job)
 slurm_plugin.install(retries)
+activation.install(Conda)
 driver.install_unlocking(PersistenceBase, workflow)
 
 # With the user's own conda still active, a rule's environment would not come first on the PATH.

@@ -11,7 +11,7 @@ import os
 import pickle
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -132,7 +132,9 @@ def is_available(group: Sequence[Path]) -> bool:
     return all(map(Path.exists, group)) or (len(group) > 1 and mean_file(group).exists())
 
 
-def average_weights(group: Sequence[Path]) -> dict[str, torch.Tensor]:
+def average_weights(
+    group: Sequence[Path], load: Callable[[Path], dict[str, Any]] = load
+) -> dict[str, torch.Tensor]:
     if len(group) > 1 and mean_file(group).exists():
         return load(mean_file(group))["model"]
     totals: dict[str, torch.Tensor] = {}

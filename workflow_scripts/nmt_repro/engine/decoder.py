@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,8 @@ DRAFTING = dict(beam=1, length_penalty=1, max_output_ratio=2, max_output_extra=1
 class Decoder:
     def __init__(self, checkpoint: Path, device: str) -> None:
         """The model that `checkpoint` describes, without its weights."""
-        checkpoints.load(checkpoint)  # it names a damaged file, and fairseq would not
+        self.read = cache(checkpoints.load)  # several candidates share each checkpoint
+        self.read(checkpoint)  # it names a damaged file, and fairseq would not
         cfg = checkpoint_utils.load_checkpoint_to_cpu(str(checkpoint))["cfg"]
         cfg.task.data = str(checkpoint.parent / paths.VOCABULARY)
         self.task = tasks.setup_task(cfg.task)
@@ -39,7 +41,7 @@ class Decoder:
         self.drafters: list[Decoder] = []
 
     def load(self, averaged: Sequence[Path]) -> "Decoder":
-        weights = checkpoints.average_weights(averaged)
+        weights = checkpoints.average_weights(averaged, self.read)
         self.model.load_state_dict({name: weights[name] for name in self.model.state_dict()})
         return self
 

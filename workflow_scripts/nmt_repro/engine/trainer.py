@@ -1,5 +1,6 @@
 """fairseq's trainer, changed where it would lose a training or quietly train another one."""
 
+import inspect
 import time
 from datetime import datetime, timezone
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 from fairseq import checkpoint_utils, utils
 from fairseq_cli import train as fairseq_train
+from torch.optim import Optimizer
 
 from nmt_repro import paths
 from nmt_repro.engine import checkpoints
@@ -26,6 +28,9 @@ class CarefulTrainer(TunedTrainer):
         fairseq_train.Trainer = cls
         fairseq_train.validate_and_save = _validate_and_save_regularly
         checkpoint_utils.save_checkpoint = _save_numbered
+        # To keep its compiler out of these, torch would import it, which takes over a second.
+        for name in ("add_param_group", "zero_grad", "state_dict", "load_state_dict"):
+            setattr(Optimizer, name, inspect.unwrap(getattr(Optimizer, name)))
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)

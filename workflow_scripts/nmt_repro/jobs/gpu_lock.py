@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from nmt_repro.jobs.machine import SHARES_OF_A_GPU, visible_gpus
+from nmt_repro.jobs.gpus import SHARES_OF_A_GPU, visible_gpus
 
 # Not $TMPDIR: jobs of different working folders, and of different users, must meet here.
 LOCKS = Path("/tmp")

@@ -1,45 +1,13 @@
 """What a profile says about the machine, and where a job runs on it. None of it is science."""
 
-import os
-import shutil
-import subprocess
 from collections.abc import Callable
-from functools import cache
 from typing import Annotated
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
+from nmt_repro.jobs.gpus import JOBS_PER_GPU, shareable_memory_mb, visible_gpus
+
 MAX_SECONDS_BETWEEN_SAVES = 600
-JOBS_PER_GPU = (1, 2, 3, 4, 6, 8)
-SHARES_OF_A_GPU = 24  # which each of those divides
-
-
-@cache
-def visible_gpus() -> list[str]:
-    """This machine's GPUs, named as CUDA_VISIBLE_DEVICES takes them."""
-    if not shutil.which("nvidia-smi"):
-        return []
-    if "CUDA_VISIBLE_DEVICES" in os.environ:
-        names = os.environ["CUDA_VISIBLE_DEVICES"].replace(",", " ").split()
-        return [name for name in names if not name.startswith("-")]
-    return _ask_gpus("index")
-
-
-@cache
-def shareable_memory_mb() -> int:
-    """Of the smallest GPU here. 0 if one of them takes a single process, or does not tell."""
-    memories = _ask_gpus("memory.total")
-    if set(_ask_gpus("compute_mode")) != {"Default"} or not all(map(str.isdigit, memories)):
-        return 0
-    return min(map(int, memories))
-
-
-def _ask_gpus(field: str) -> list[str]:
-    if not shutil.which("nvidia-smi"):
-        return []
-    query = ["nvidia-smi", f"--query-gpu={field}", "--format=csv,noheader,nounits"]
-    answer = subprocess.run(query, capture_output=True, text=True, check=False)
-    return answer.stdout.split() if answer.returncode == 0 else []
 
 
 class Placement(BaseModel):

@@ -9,8 +9,9 @@ from typing import Any
 from nmt_repro import paths
 from nmt_repro.config.papers import TARGETS
 from nmt_repro.errors import stopping_on_user_error
+from nmt_repro.jobs.gpus import SHARES_OF_A_GPU
 from nmt_repro.jobs.interpreter import own_python
-from nmt_repro.jobs.machine import SHARES_OF_A_GPU, Machine, Placement
+from nmt_repro.jobs.machine import Machine, Placement
 from nmt_repro.papers.plan import PaperPlan
 from nmt_repro.planning.costs import TOKENS_PER_SENTENCE, Cost, corpus_tokens
 from nmt_repro.planning.plan import Plan

@@ -10,8 +10,8 @@ from typing import Any
 from nmt_repro import paths
 from nmt_repro.errors import UserError
 from nmt_repro.jobs.call import flags
+from nmt_repro.jobs.gpus import SHARES_OF_A_GPU
 from nmt_repro.jobs.interpreter import check_own_python, own_python
-from nmt_repro.jobs.machine import SHARES_OF_A_GPU
 
 _PATIENCE = 15  # seconds. Snakemake needs longer only to build the environment
 
