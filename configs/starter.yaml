@@ -2,7 +2,7 @@
 #
 #   COMMAND
 #
-# Paths are relative to the working folder. Every key is described in
+# Paths are relative to the working folder. A tutorial, and every key, are in
 # DOCS
 
 run: [mine]
@@ -29,6 +29,7 @@ datasets:
 # Your own variants, as differences from a built-in system. List them in the study too.
 # systems:
 #   funmt_gentle: {extends: funmt, lambda_r: 0.3}
+#   regularised: {extends: transformer, recipe: {dropout: 0.3}}
 
 # Your own model size and budget. Name it as the study's recipe.
 # recipes:
@@ -42,3 +43,4 @@ studies:
     systems: [transformer, funmt, aapa2]
     baseline: transformer
     seeds: [1] # three or more, before you cite a difference
+    # tune: {lr: [2e-3, 4e-3, 8e-3]} # the same grid for every system, on validation data

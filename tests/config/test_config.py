@@ -49,6 +49,42 @@ def test_a_config_saved_on_windows_means_the_same():
     assert config_of("\ufeff" + OWN_CORPUS.replace("\n", "\r\n\r\n")) == config_of(OWN_CORPUS)
 
 
+BIG_GRID = ", ".join(f"{key}: {list(range(1, 1001))}" for key in ("lr", "beam", "patience"))
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        (OWN_CORPUS.removeprefix("run: [mine]"), "Add `run: [mine]` for your study."),
+        ("studies: {multi30k: {extends: multi30k}}", "Add `run: [multi30k]` for your study."),
+        ("recipes: {cpu: {extends: cpu, beam: 2}}", "Name a study to run another."),
+        (OWN_CORPUS.replace("run: [mine]", "run: [demo]"), None),
+    ],
+)
+def test_a_config_without_run_means_the_demo_and_says_so(text, advice):
+    config, note = config_of(text), f"Your config has no `run:`. This is for the demo. {advice}"
+    assert (config.run, config.notes_on_run) == (["demo"], [note] if advice else [])
+    assert not load_config().notes_on_run
+
+
+def test_the_top_level_precision_holds_for_tuned_recipes_and_a_systems_own_keys():
+    own = "systems: {funmt: {extends: funmt, recipe: {precision: fp16, beam: 3}}}"
+    config = config_of(study("tune: {lr: [0.5]}"), own, "precision: bf16")
+    recipe = config.systems["funmt"].laid_over(config.recipes["smoke-lr-0.5"])
+    assert (recipe.precision, recipe.lr, recipe.beam) == ("bf16", 0.5, 3)
+
+
+def test_a_sweep_keeps_the_folders_of_the_first_release():
+    def names(setting, values):
+        sweep = f"sweep: {{system: transformer, setting: {setting}, values: {values}}}"
+        return [
+            name.rpartition("-")[2] for name in config_of(study(sweep)).studies["s"].sweep.systems
+        ]
+
+    assert names("reverse_decoder", "[true, false]") == ["1", "0"]
+    assert names("decoder_layers", "['3', 4.0]") == ["3", "4.0"]
+
+
 def study(settings):
     return f"studies:\n  s: {{datasets: [demo], recipe: smoke, systems: [funmt], {settings}}}"
 
@@ -88,6 +124,52 @@ def study(settings):
         (study("figures: [sweep]"), "nothing to show in 'sweep'"),
         (study("sweep: {system: funmt, setting: lambda, values: [1]}"), "unknown setting 'lambda'"),
         (study("sweep: {system: funmt, setting: k, values: [1, 2]}"), "k must be below"),
+        (study("sweep: {system: funmt, setting: heads, values: [5]}"), "5 heads do not divide"),
+        (study("sweep: {system: future_kd, setting: weight, values: 1}"), "write options.weight"),
+        (study("sweep: {system: funmt, setting: options.a, values: 1}"), "without a `module`"),
+        (study("tune: {lr: [1e-3, 0.001]}"), "studies.s.tune.lr: 0.001 is listed twice"),
+        (study("tune: {gpu: [true, false]}"), "studies.s.tune.gpu: `gpu` gives the same training"),
+        (study("tune: {precision: [bf16]}") + "\nprecision: fp32", "the top-level `precision`"),
+        (study("tune: {lr: []}"), "studies.s.tune.lr: "),
+        (study("tune: {lr: [1, -1]}"), "studies.s.tune.lr: should be greater than 0, not -1"),
+        (study("tune: {max_updates: [4.000]}"), "Write it without the dot"),
+        (study("tune: {heads: [4, 5]}"), "with heads 5: heads: 5 heads do not divide"),
+        (study("tune: {decoder_layers: [1]}"), "smoke-decoder_layers-1: k must be below"),
+        (study("tune: {selections: [best]}"), "a study's systems share these"),
+        (study("tune: {lambda_r: [0.1]}"), "'lambda_r' belongs to a system, under `systems:`. A"),
+        (study(f"tune: {{{BIG_GRID}}}"), "it needs 1,000,000,000 trainings"),
+        (
+            study("tune: {lr: [1]}") + "\nsystems: {funmt: {extends: funmt, recipe: {lr: 2}}}",
+            "studies.s.tune.lr: funmt sets lr itself",
+        ),
+        (
+            study("tune: {lr: [1]}") + "\nrecipes: {smoke-lr-1.0: {extends: cpu}}",
+            "it needs the name 'smoke-lr-1.0', which another recipe has",
+        ),
+        ("studies: {funmt_iwslt14: {extends: demo, tune: {lr: [1]}}}", "a paper's study has one"),
+        (
+            study("") + "\nsystems: {funmt: {extends: funmt, recipe: {max_epochs: 1}}}",
+            "funmt with demo: give one",
+        ),
+        ("systems:\n  a: {recipe: cpu}", "systems.a.recipe: expected settings"),
+        (
+            "systems:\n  a: {recipe: {dropout: 2}}",
+            "systems.a.recipe.dropout: should be less than 1",
+        ),
+        ("systems:\n  a: {recipe: {droput: 0}}", "unknown key 'droput'. Did you mean 'dropout'?"),
+        ("systems:\n  a: {encoder: apa, recipe: {encoder_layers: 2}}", "has no effect, since"),
+        (
+            "systems:\n  a: {dropout: 0.3}",
+            "line 2: systems.a.dropout: 'dropout' belongs to a recipe, under `recipes:`. "
+            "For this system alone, write `recipe: {dropout: ...}`.",
+        ),
+        ("systems:\n  a: {lr: 1}", "write `recipe: {lr: ...}`"),
+        ("systems:\n  a: {droput: 0}", "unknown key 'droput'. 'dropout' belongs to a recipe"),
+        ("systems:\n  a: {module: m, weight: 1}", "write `options: {weight: ...}`"),
+        ("recipes:\n  r: {seeds: [1]}", "'seeds' belongs to a study"),
+        ("recipes:\n  r: {bpe_merges: 1}", "'bpe_merges' belongs to a dataset"),
+        (study("lr: [1]"), "write `tune: {lr: [...]}`"),
+        (study("run: [s]"), "'run' belongs to the top level"),
         (study("").replace("[demo]", "[multi30]"), "unknown dataset 'multi30'. Did you mean"),
         (study("").replace("[funmt]", "[aapa6]"), "studies.s.systems: unknown system 'aapa6'"),
         (study("").replace("recipe: smoke, ", ""), "a `recipe` is needed to train funmt"),

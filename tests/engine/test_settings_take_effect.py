@@ -154,7 +154,7 @@ OTHERWISE = {
     "distributed_training.ddp_backend": "legacy_ddp",
 }
 SEARCH = dict(beam=3, length_penalty=0.7, max_output_ratio=0.25, max_output_extra=2)
-WITH_A_TEST_OF_THEIR_OWN = {"selections", "drafts", "note", "translations"}
+WITH_A_TEST_OF_THEIR_OWN = {"selections", "drafts", "note", "translations", "recipe"}
 
 BUDGET = dict(max_updates=2)
 TINY = BUDGET | dict(width=8, ffn_width=8, heads=2, encoder_layers=1, decoder_layers=1)
@@ -211,6 +211,13 @@ def test_a_recipe_reaches_fairseq(case):
 @pytest.mark.parametrize("case", SYSTEMS.values(), ids=SYSTEMS)
 def test_a_system_reaches_fairseq(case):
     assert_seen(parsed(run_of(BUDGET, given(case))), *(seen for _, seen in case.values()))
+
+
+@pytest.mark.parametrize("case", RECIPES.values(), ids=RECIPES)
+def test_the_keys_that_a_system_lays_over_the_recipe_reach_fairseq(case):
+    run = run_of(BUDGET, {"recipe": {"max_updates": None} | given(case) | SEARCH})
+    assert_seen(parsed(run), *(seen for _, seen in case.values()))
+    assert run.hashes == run_of(given(case) | SEARCH, {}).hashes
 
 
 def test_the_seed_the_devices_and_the_fixed_options_reach_fairseq():

@@ -1,8 +1,10 @@
 """Seeds that are added at planned looks, with the real Snakemake."""
 
 import os
+import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -57,3 +59,49 @@ def test_an_undecided_system_alone_gets_more_seeds_and_a_restart_is_no_further_l
     before = stamps(Path("work/results"))
     assert "Everything is up to date." in reproduce(tmp_path, *options)
     assert stamps(Path("work/results")) == before
+
+
+TUNED = """\
+run: [mine]
+datasets:
+  own: {languages: [de, en], generated: {train: 300, valid: 10, test: 20}, metrics: [chrf]}
+studies:
+  mine:
+    datasets: [own]
+    recipe: smoke
+    systems: [transformer, funmt]
+    tune: {lr: [1e30, 1e-7, 0.01]}
+    seeds: [1, 2]
+    max_seeds: 3
+    margin: 0.0001
+    tables: [effects, tuning]
+    figures: []
+"""
+
+
+@pytest.mark.thorough
+def test_a_tuning_outlasts_an_interrupt_a_kill_and_pruning_and_then_adds_seeds(tmp_path):
+    Path("mine.yaml").write_text(TUNED)
+    options, study = ["--configfile", "mine.yaml", "--cores=1"], Path("results/studies/mine")
+    moments = {signal.SIGINT: "models/*/failure.json", signal.SIGKILL: "runs/*/*/*/*/run.json"}
+    for stop, sign in moments.items():
+        with subprocess.Popen([PROJECT / "reproduce", *options], start_new_session=True) as driver:
+            wait_for(lambda sign=sign: list(Path("results").glob(sign)), driver)
+            time.sleep(3)
+            os.killpg(driver.pid, stop)
+        assert driver.returncode  # it did not start again by itself
+        reproduce(tmp_path, "prune")
+    trained = stamps(Path("results/models"), "training.json")
+    printed = reproduce(tmp_path, *options)
+    assert "scores near 0 are expected" in printed and "failed" not in printed
+    assert trained.items() <= stamps(Path("results/models"), "training.json").items()
+    assert [row["seeds"] for row in read_csv(study / "effects.csv")] == ["3"]
+    assert len(list(Path("results/models").iterdir())) == 2 * (3 + 2)
+    assert "Everything is up to date." in reproduce(tmp_path, *options)
+    assert reproduce(tmp_path, "status").count("finished") == 8
+
+    grid = (study / "tables/tuning.md").read_text()
+    reproduce(tmp_path, "publish", *options)
+    shutil.copytree("results/published", "laptop/results/published")
+    reproduce(tmp_path, "figures", "-d", "laptop")
+    assert Path("laptop/results/published/mine/tables/tuning.md").read_text() == grid

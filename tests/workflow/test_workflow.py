@@ -157,6 +157,7 @@ def test_a_fault_stops_it_with_one_line(tmp_path, config, arguments, message):
 def test_slips_that_stop_nothing_are_named(tmp_path):
     Path("mine.yaml").write_text(OWN_CORPUS.removeprefix("run: [mine]"))
     assert "Add `run: [mine]`" in reproduce(tmp_path, "plan", "--configfile", "mine.yaml")
+    assert "Add `run: [mine]`" in reproduce(tmp_path, "-n", "--configfile", "mine.yaml")
     assert "nothing to draw" in reproduce(tmp_path, "figures")
 
     Path("mine.yaml").write_text(OWN_CORPUS)

@@ -94,10 +94,13 @@ def _read_config(args: Namespace) -> Config:
     for file in map(Path, files[1:]):
         if not file.exists() and not file.suffix:
             raise UserError(f"there is no config '{file}'. A target must come before --configfile.")
-    config, built_in = load_config(files, parse_overrides(args.config or ())), load_config()
-    own = [name for name in config.studies if name not in built_in.studies]
-    if own and config.run == built_in.run and args.targets in ([], ["plan"]):
-        print(f"This is for the demo. Add `run: [{own[0]}]` for your study.", file=sys.stderr)
+    config = load_config(files, parse_overrides(args.config or ()))
+    # With no target, the rule `all` says so, also to those who call Snakemake itself.
+    if args.targets in (["plan"], ["publish"]) or (
+        len(args.targets) == 1 and is_command(config, args.targets[0])
+    ):
+        for note in config.notes_on_run:
+            print(note, file=sys.stderr)
     return config
 
 

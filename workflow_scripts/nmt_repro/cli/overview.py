@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
 
 from rich import box
 from rich.console import Console
@@ -15,7 +17,7 @@ from nmt_repro.papers.claims import Claim
 from nmt_repro.papers.plan import PaperPlan
 from nmt_repro.papers.schedule import ASSUMED_GAIN
 from nmt_repro.planning.costs import CPU_FLOPS, GPU_FLOPS, GPU_SECONDS_PER_BATCH, Cost
-from nmt_repro.planning.estimates import Estimates
+from nmt_repro.planning.estimates import Estimate, Estimates
 from nmt_repro.planning.plan import Plan
 from nmt_repro.planning.runs import with_drafters
 from nmt_repro.planning.texts import download_path
@@ -47,7 +49,8 @@ def _print_studies(console: Console, plan: Plan, studies: list[str]) -> None:
     hours = {"GPU": 0.0, "CPU": 0.0}
     disk = 0
     for study in studies:
-        runs, faults = plan.trainings(study), []
+        runs, faults, tuning = plan.trainings(study), [], plan.tuning(study)
+        lost = {run.label for run, trial in tuning.outcomes() if trial.diverged} if tuning else ()
         table = Table(
             Column(f"Trainings of {study}", overflow="fold"),
             *("State", Column("Hours", justify="right"), "Basis", Column("Disk", justify="right")),
@@ -68,12 +71,17 @@ def _print_studies(console: Console, plan: Plan, studies: list[str]) -> None:
             if state.finished:
                 table.add_row(run.label, "finished, pruned" if state.pruned else "finished")
                 continue
+            if run.label in lost:
+                table.add_row(run.label, "diverged, so it lost")
+                continue
             estimate, size = estimates.of(run), Cost(run).disk_bytes
-            left = estimate.left
-            hours[estimate.unit] += left or 0
+            hours[estimate.unit] += estimate.left or 0
             disk += size
-            shown = MISSING if left is None else f"{max(left, 0.01):,.2f} {estimate.unit}"
-            table.add_row(run.label, _unfinished(state), shown, estimate.basis, decimal(size))
+            table.add_row(run.label, _unfinished(state), *_cost_cells(estimate, size))
+        for label, estimate, size in _after_tuning(plan, study, estimates):
+            hours[estimate.unit] += estimate.left or 0
+            disk += size
+            table.add_row(label, "waits for the tuning", *_cost_cells(estimate, size))
         console.print(table if runs else f"{study} trains nothing.")
         if most := plan.config.studies[study].max_seeds:
             faults.append(f"Undecided comparisons will get further seeds, up to {most}.")
@@ -81,6 +89,32 @@ def _print_studies(console: Console, plan: Plan, studies: list[str]) -> None:
             console.print(f"  {line}", soft_wrap=True)
     total = f"{hours['GPU']:,.1f} GPU-hours, {hours['CPU']:,.1f} CPU-hours, {decimal(disk)}"
     console.print(f"\nStill to do, of what can be estimated: {total}.\n{BASIS}", soft_wrap=True)
+
+
+def _cost_cells(estimate: Estimate, size: int) -> tuple[str, str, str]:
+    left = estimate.left
+    shown = MISSING if left is None else f"{max(left, 0.01):,.2f} {estimate.unit}"
+    return shown, estimate.basis, decimal(size)
+
+
+def _after_tuning(
+    plan: Plan, name: str, estimates: Estimates
+) -> Iterator[tuple[str, Estimate, int]]:
+    """The further runs of each system that has no best setting yet, as its costliest would be."""
+    if not (tuning := plan.tuning(name)):
+        return
+    study = tuning.study
+    for dataset, system in tuning.summary.undecided:
+        if not (trials := [run for run in tuning.trials[dataset, system] if run.model]):
+            continue
+        costliest = max(trials, key=lambda run: estimates.of(run).hours or 0)
+        runs = [replace(costliest, seed=seed) for seed in study.seeds[1:]]
+        if (sweep := study.sweep) and sweep.system == system:
+            swept = product(sweep.systems, sweep.seeds or study.seeds)
+            runs += [replace(costliest, system=each, seed=seed) for each, seed in swept]
+        for run in runs:
+            label = f"{dataset}/(best)/{run.system}/seed{run.seed}"
+            yield label, estimates.of(run)._replace(done=0), Cost(run).disk_bytes
 
 
 def _print_claims(console: Console, paper: PaperPlan) -> None:

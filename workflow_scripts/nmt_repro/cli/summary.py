@@ -18,6 +18,7 @@ from nmt_repro.config.studies import is_command
 from nmt_repro.labels import METRICS, SELECTIONS, describe_effect, mean_and_sd
 from nmt_repro.storage.states import ModelState, finished_models, stored_studies
 from nmt_repro.storage.study_records import StudyRecord
+from nmt_repro.workflow.rounds import being_tuned
 
 HALF_WIDTH = 18  # of the forest plot, in characters
 NEXT_STEPS = f"""\
@@ -28,7 +29,7 @@ The demo's corpus is generated, so its scores show only that the pipeline works.
 
 def print_summary(config: Config, targets: Collection[str]) -> None:
     console = Console(markup=False, highlight=False)
-    for path in filter(Path.is_file, map(Path, targets)):
+    for path in () if being_tuned else filter(Path.is_file, map(Path, targets)):
         console.print(f"Ready: {path.absolute()}", soft_wrap=True)
     if "fetch" in targets and is_command(config, "fetch"):
         console.print("The downloads and environments are ready. The rest needs no network.")
@@ -46,8 +47,8 @@ def print_summary(config: Config, targets: Collection[str]) -> None:
     for name in (study for target in targets or ["all"] for study in named.get(target, [])):
         if name in TARGETS:
             _print_verdicts(console, TARGETS[name])
-        if not Path(paths.REPORT.format(study=name)).exists():
-            continue  # an option such as --until stopped short of it
+        if name in being_tuned or not Path(paths.REPORT.format(study=name)).exists():
+            continue  # the next round makes it, or an option such as --until stopped short of it
         study = StudyRecord.load(Path(paths.STUDY_RECORD.format(study=name)))
         _print_effects(console, study)
         with Path(paths.SCORES.format(study=name)).open(encoding="utf-8") as file:
@@ -62,10 +63,13 @@ def print_summary(config: Config, targets: Collection[str]) -> None:
                 heading += ", one seed"
             console.print(heading)
             console.print(_table(study, dataset, rows))
+            for system, setting in study.tuning.choices(dataset).items() if study.tuning else ():
+                console.print(f"{system} is tuned to {setting}.", soft_wrap=True)
             for line in study.data[dataset].differences(dataset) if dataset in study.data else ():
                 console.print(line, soft_wrap=True)
         console.print(study.description, soft_wrap=True)
-        for note in dict.fromkeys(note for member in study.statistics for note in member.notes):
+        notes = [note for member in study.statistics for note in member.notes]
+        for note in dict.fromkeys([*study.budget_notes, *study.recipe_notes, *notes]):
             console.print(f"Note: {note}", soft_wrap=True)
         for warning in study.edited_methods.values():
             console.print(f"Warning: {warning}", soft_wrap=True)

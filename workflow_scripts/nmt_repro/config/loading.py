@@ -7,15 +7,17 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from nmt_repro.config.hints import misplaced
 from nmt_repro.config.layers import Layer, Stack
 from nmt_repro.config.schema import Config
 from nmt_repro.config.studies import (
     ConfigFault,
     check_names,
     check_study,
-    sweep_systems,
+    explain,
     with_paper_seeds,
 )
+from nmt_repro.config.variants import sweep_systems, tuning_recipes
 from nmt_repro.config.yaml_text import parse_yaml
 from nmt_repro.errors import UserError
 from nmt_repro.paths import BUILT_IN_CONFIGS
@@ -32,9 +34,12 @@ def load_config(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None 
     except ValidationError as error:
         first = error.errors()[0]
         keys = [*first["loc"], *first.get("ctx", {}).get("keys", ())]
-        raise stack.error([key for key in keys if key != "[key]"], _explain(first)) from None
+        is_unknown = first["type"] == "unknown_key"
+        hint = misplaced(first["loc"], str(keys[-1]), first["input"]) if is_unknown else None
+        raise stack.error([key for key in keys if key != "[key]"], hint or explain(first)) from None
     except ConfigFault as fault:
         raise stack.error(fault.keys, fault.message) from None
+    config.notes_on_run.extend(_notes_on_run(config, stack.layers[len(BUILT_IN_CONFIGS) :]))
     return config
 
 
@@ -61,10 +66,12 @@ def _built_in_layers() -> list[Layer]:
 
 def _with_checked_studies(config: Config, stack: Stack) -> Config:
     """A user's `cpu` or `wmt17_en_de` need not suit the built-in studies that nobody runs."""
-    checked = config.model_copy(update={"systems": dict(config.systems), "studies": {}})
+    growing = {"systems": dict(config.systems), "recipes": dict(config.recipes), "studies": {}}
+    checked = config.model_copy(update=growing)
     for name, study in config.studies.items():
         try:
             checked.systems.update(sweep_systems(config, name))
+            checked.recipes.update(tuning_recipes(checked, name, study))
             check_study(checked, name, study)
             checked.studies[name] = study
         except ConfigFault as fault:
@@ -74,13 +81,12 @@ def _with_checked_studies(config: Config, stack: Stack) -> Config:
     return checked
 
 
-def _explain(error: Mapping[str, Any]) -> str:
-    if error["type"] == "config":
-        return error["msg"]
-    if error["type"] == "missing":
-        return "a value is missing."
-    if error["type"] == "tuple_type":
-        return f"expected a list, as `[a, b]`, not {error['input']!r}."
-    if error["type"] in ("model_type", "dict_type"):
-        return f"expected settings, as `key: value`, not {error['input']!r}."
-    return f"{error['msg'].replace('Input should', 'should')}, not {error['input']!r}."
+def _notes_on_run(config: Config, layers: Sequence[Layer]) -> list[str]:
+    """`layers` are the user's."""
+    if not any(layer.values for layer in layers) or any(x.values.get("run") for x in layers):
+        return []
+    own = [name for layer in layers for name in layer.entries("studies")]
+    if own and set(own) <= set(config.run):
+        return []
+    advice = f"Add `run: [{own[0]}]` for your study." if own else "Name a study to run another."
+    return [f"Your config has no `run:`. This is for the {' and '.join(config.run)}. {advice}"]

@@ -1,19 +1,35 @@
 """Every key that a config may hold, those of corpora aside. docs/config.md describes them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from nmt_repro.config.corpora import Dataset, File
+from nmt_repro.config.grids import MAX_TRIALS, varied_name
 from nmt_repro.config.values import Listed, Name, Rate, Seeds, Settings, Several, Share, fault
 
 MAX_BEAM = 1000
+_NUMBER: TypeAdapter[int | float] = TypeAdapter(int | float)
 MaxSeeds = Annotated[int, Field(gt=1, le=100)]
 Precision = Literal["fp32", "mixed", "fp16", "bf16"]
 Selection = Literal["last", "best", "averaged", "overall", "last_five", "last_ten"]
-TableName = Literal["effects", "scores", "significance", "by_length", "sweep", "trainings"]
+TableName = Literal[
+    "effects", "scores", "significance", "by_length", "sweep", "tuning", "trainings"
+]
 FigureName = Literal[
     "effects", "significance", "by_length", "learning_curves", "sweep", "agreement"
 ]
@@ -45,45 +61,6 @@ class MethodSettings(Funmt, Parallel):
     encoder: Literal["stacked", "apa", "aapa", "acpa"] = "stacked"
     module: Name | None = None
     options: dict[str, bool | int | float | str] = {}
-
-
-class System(MethodSettings):
-    note: str = ""  # shown beside its scores
-    encoder_layers: PositiveInt | None = None
-    decoder_layers: PositiveInt | None = None
-    drafts: Annotated[Listed[Name], Field(max_length=9)] = []
-    translations: Annotated[dict[str, Several[File]], Field(min_length=1)] | None = None
-
-    @property
-    def translated_seeds(self) -> list[int | None]:
-        """A list of files has one for each seed. A single file has no seed."""
-        count = max(map(len, (self.translations or {}).values()), default=0)
-        return [None] if count == 1 else list(range(1, count + 1))
-
-    @model_validator(mode="after")
-    def _refuse_settings_without_effect(self) -> "System":
-        conditions = [
-            (
-                System.model_fields.keys() - {"translations", "note"},
-                not self.translations,
-                "a training",
-            ),
-            (Funmt.model_fields, self.reverse_decoder, "`reverse_decoder: true`"),
-            (Parallel.model_fields, self.encoder != "stacked", "a parallel `encoder`"),
-            ({"options", "drafts"}, self.module, "a `module`"),
-            ({"merge"}, self.encoder != "acpa", "`encoder: apa` or `aapa`"),
-            ({"reducer"}, self.encoder == "acpa", "`encoder: acpa`"),
-            ({"encoder_layers"}, self.encoder == "stacked", "`encoder: stacked`"),
-        ]
-        for key in self.model_dump(exclude_defaults=True):
-            for keys, holds, needed in conditions:
-                if key in keys and not holds:
-                    raise fault(f"has no effect without {needed}.", key)
-        if len(set(map(len, (self.translations or {}).values()))) > 1:
-            raise fault("every test set needs as many files, one for each seed.", "translations")
-        if self.module and self.reverse_decoder:
-            raise fault("cannot be combined with `reverse_decoder`.", "module")
-        return self
 
 
 class Optimization(Settings):
@@ -134,10 +111,27 @@ class Search(Settings):
     selections: Several[Selection] = ["overall"]
 
 
-class Recipe(Optimization, Search):
+class RecipeKeys(Optimization, Search):
+    """A recipe's keys, each checked on its own."""
+
     encoder_layers: PositiveInt = 6
     gpu: bool = True
 
+
+def _some_recipe_keys(given: Any) -> dict[str, Any]:
+    """With each value in one spelling."""
+    values = RecipeKeys.model_validate(given).model_dump(mode="json", exclude_unset=True)
+    if "selections" in values:
+        raise fault("a study's systems share these. List them all in its recipe.", "selections")
+    return {key: values[key] for key in given}
+
+
+Overlay = Annotated[
+    dict[str, Any], BeforeValidator(_some_recipe_keys, json_schema_input_type=RecipeKeys)
+]
+
+
+class Recipe(RecipeKeys):
     @model_validator(mode="after")
     def _check(self) -> "Recipe":
         if (self.max_updates is None) == (self.max_epochs is None):
@@ -151,17 +145,92 @@ class Recipe(Optimization, Search):
         return self
 
 
+class System(MethodSettings):
+    note: str = ""  # shown beside its scores
+    recipe: Overlay = {}  # laid over the study's
+    encoder_layers: PositiveInt | None = None
+    decoder_layers: PositiveInt | None = None
+    drafts: Annotated[Listed[Name], Field(max_length=9)] = []
+    translations: Annotated[dict[str, Several[File]], Field(min_length=1)] | None = None
+
+    @property
+    def translated_seeds(self) -> list[int | None]:
+        """A list of files has one for each seed. A single file has no seed."""
+        count = max(map(len, (self.translations or {}).values()), default=0)
+        return [None] if count == 1 else list(range(1, count + 1))
+
+    def laid_over(self, recipe: Recipe) -> Recipe:
+        return recipe.part(Recipe, **self.recipe) if self.recipe else recipe
+
+    @model_validator(mode="after")
+    def _refuse_settings_without_effect(self) -> "System":
+        conditions = [
+            (
+                System.model_fields.keys() - {"translations", "note"},
+                not self.translations,
+                "a training",
+            ),
+            (Funmt.model_fields, self.reverse_decoder, "`reverse_decoder: true`"),
+            (Parallel.model_fields, self.encoder != "stacked", "a parallel `encoder`"),
+            ({"options", "drafts"}, self.module, "a `module`"),
+            ({"merge"}, self.encoder != "acpa", "`encoder: apa` or `aapa`"),
+            ({"reducer"}, self.encoder == "acpa", "`encoder: acpa`"),
+            ({"encoder_layers"}, self.encoder == "stacked", "`encoder: stacked`"),
+        ]
+        for key in self.model_dump(exclude_defaults=True):
+            for keys, holds, needed in conditions:
+                if key in keys and not holds:
+                    raise fault(f"has no effect without {needed}.", key)
+        if len(set(map(len, (self.translations or {}).values()))) > 1:
+            raise fault("every test set needs as many files, one for each seed.", "translations")
+        for key in self.recipe.keys() & {"encoder_layers", "decoder_layers"}:
+            if getattr(self, key) or (key == "encoder_layers" and self.encoder != "stacked"):
+                raise fault(f"has no effect, since the system sets its {key}.", "recipe", key)
+        if self.module and self.reverse_decoder:
+            raise fault("cannot be combined with `reverse_decoder`.", "module")
+        return self
+
+
 class Sweep(Settings):
     """One system with several values of one setting, scored on validation data alone."""
 
     system: Name
     setting: str
-    values: Several[int | float]
+    values: Several[bool | int | float | str | list[float] | None]
     seeds: Seeds | None = None
 
+    @field_validator("values", mode="before")
+    @classmethod
+    def _as_numbers(cls, given: Any, info: ValidationInfo) -> Any:
+        """The values name folders, so '5e-4' and 0.0005 must be one."""
+        setting, values = info.data.get("setting", ""), _at_most(given)
+        for index, value in enumerate(values):
+            is_text_option = isinstance(value, str) and setting.startswith("options.")
+            # The folders of a sweep of reverse_decoder have always ended in 1 and 0.
+            if not is_text_option and (not isinstance(value, bool) or setting == "reverse_decoder"):
+                with suppress(ValidationError):
+                    values[index] = _NUMBER.validate_python(value)
+        return values
+
     @property
-    def systems(self) -> dict[str, float]:
-        return {f"{self.system}-{self.setting}-{value}": value for value in self.values}
+    def systems(self) -> dict[str, Any]:
+        return {varied_name(self.system, {self.setting: value}): value for value in self.values}
+
+
+def _at_most(given: Any) -> list[Any]:
+    values = list(given) if isinstance(given, list) else [given]
+    if len(values) > MAX_TRIALS:
+        raise fault(f"a list may have {MAX_TRIALS:,} values to try, not {len(values):,}.")
+    return values
+
+
+def _grid(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return {} if given is None else given
+    return {
+        key: [_some_recipe_keys({key: value})[key] for value in _at_most(values)]
+        for key, values in given.items()
+    }
 
 
 def _check_max_seeds(seeds: list[int], max_seeds: int | None) -> None:
@@ -179,6 +248,7 @@ class Study(Settings):
     max_seeds: MaxSeeds | None = None
     margin: PositiveFloat = 0.5
     sweep: Sweep | None = None
+    tune: Annotated[dict[str, Several[Any]], BeforeValidator(_grid)] = {}
     tables: list[TableName] | None = None
     figures: list[FigureName] | None = None
 
@@ -216,11 +286,19 @@ class Config(Settings):
     studies: dict[Name, Study] = {}
     papers: dict[Name, PaperSettings] = {}
     _unusable: dict[str, str] = {}
+    _notes_on_run: list[str] = []
+
+    @property
+    def notes_on_run(self) -> list[str]:
+        """What to tell a user whose files leave `run:` to the built-in config."""
+        return self._notes_on_run
 
     @model_validator(mode="after")
     def _apply_precision(self) -> "Config":
         for name, recipe in self.recipes.items() if self.precision else ():
             self.recipes[name] = recipe.part(Recipe, precision=self.precision)
+        for system in self.systems.values() if self.precision else ():
+            system.recipe.pop("precision", None)
         return self
 
     @property

@@ -1,10 +1,13 @@
 """Checks that the datasets, recipe and systems that a study names exist and fit each other."""
 
 from collections.abc import Iterable, Mapping
+from itertools import product
+from typing import Any
 
 from pydantic import ValidationError
 
 from nmt_repro.config.corpora import Dataset
+from nmt_repro.config.grids import settings_of, varied_name
 from nmt_repro.config.layers import stated_claims
 from nmt_repro.config.papers import PAPERS, TARGETS
 from nmt_repro.config.schema import Config, Recipe, Study, System
@@ -26,16 +29,35 @@ class ConfigFault(Exception):
         self.keys, self.message = list(keys), message
 
 
+def explain(error: Mapping[str, Any]) -> str:
+    """One of pydantic's errors, in the user's terms."""
+    if error["type"] in ("config", "unknown_key"):
+        return error["msg"]
+    if error["type"] == "missing":
+        return "a value is missing."
+    if error["type"] == "tuple_type":
+        return f"expected a list, as `[a, b]`, not {error['input']!r}."
+    if error["type"] in ("model_type", "dict_type"):
+        return f"expected settings, as `key: value`, not {error['input']!r}."
+    return f"{error['msg'].replace('Input should', 'should')}, not {error['input']!r}."
+
+
+def explain_first(error: ValidationError) -> str:
+    """With its key, which the place of the fault does not tell."""
+    first = error.errors()[0]
+    return ": ".join([*first.get("ctx", {}).get("keys", ())[-1:], explain(first)])
+
+
 def check_names(config: Config) -> None:
     _check_file_names(config)
-    _require(["run"], "study", config.run, config.studies | TARGETS)
+    require(["run"], "study", config.run, config.studies | TARGETS)
     for name, paper in config.papers.items():
-        _require(["papers", name], "paper", [name], PAPERS)
-        _require(["papers", name, "also"], "study", paper.also, config.studies)
+        require(["papers", name], "paper", [name], PAPERS)
+        require(["papers", name, "also"], "study", paper.also, config.studies)
         if paper.claims:
-            _require(["papers", name, "claims"], "claim", paper.claims, stated_claims(name))
+            require(["papers", name, "claims"], "claim", paper.claims, stated_claims(name))
     for name, system in config.systems.items():
-        _require(keys := ["systems", name, "drafts"], "system", system.drafts, config.systems)
+        require(keys := ["systems", name, "drafts"], "system", system.drafts, config.systems)
         for drafter in system.drafts:
             if config.systems[drafter].drafts or config.systems[drafter].translations:
                 raise ConfigFault(keys, f"{drafter} must be trained, and on no drafts itself.")
@@ -61,28 +83,10 @@ def with_paper_seeds(config: Config) -> Config:
     return config.model_copy(update={"studies": config.studies | seeded})
 
 
-def sweep_systems(config: Config, study: str) -> dict[str, System]:
-    """One for each value of the study's sweep."""
-    if not (sweep := config.studies[study].sweep):
-        return {}
-    keys, systems = ["studies", study, "sweep"], {}
-    _require([*keys, "system"], "system", [sweep.system], config.systems)
-    _require([*keys, "setting"], "setting", [sweep.setting], System.model_fields)
-    for name, value in sweep.systems.items():
-        if name in config.systems:
-            raise ConfigFault(keys, f"the sweep needs the name '{name}', which a system has.")
-        try:
-            systems[name] = config.systems[sweep.system].part(System, **{sweep.setting: value})
-        except ValidationError as error:
-            message = f"{sweep.setting} = {value}: {error.errors()[0]['msg']}"
-            raise ConfigFault([*keys, "values"], message) from None
-    return systems
-
-
 def check_study(config: Config, name: str, study: Study) -> None:
     keys = ["studies", name]
-    _require([*keys, "datasets"], "dataset", study.datasets, config.datasets)
-    _require([*keys, "systems"], "system", study.systems, config.systems)
+    require([*keys, "datasets"], "dataset", study.datasets, config.datasets)
+    require([*keys, "systems"], "system", study.systems, config.systems)
     if study.baseline_system not in study.systems:
         message = unknown("system", study.baseline_system, study.systems)
         raise ConfigFault([*keys, "baseline"], f"among this study's systems, {message}")
@@ -100,8 +104,18 @@ def check_study(config: Config, name: str, study: Study) -> None:
         for analysis in set(listed or ()) & impossible_analyses(config, study):
             raise ConfigFault([*keys, kind], f"this study has nothing to show in '{analysis}'.")
     is_simple = len(study.datasets) == 1 and set(study.systems) <= set(trained)
-    if not is_simple and any(name in paper.studies for paper in PAPERS.values()):
-        raise ConfigFault(keys, "a paper's study has one dataset, and trains all its systems.")
+    if any(name in paper.studies for paper in PAPERS.values()):
+        if not is_simple:
+            raise ConfigFault(keys, "a paper's study has one dataset, and trains all its systems.")
+        if study.tune:
+            message = "a paper's study has one recipe. Tune in a study that extends it."
+            raise ConfigFault([*keys, "tune"], message)
+
+
+def recipes_of(study: Study) -> list[str]:
+    """The study's own, or else one for each setting of its `tune`."""
+    assert study.recipe
+    return [varied_name(study.recipe, setting) for setting in settings_of(study.tune)]
 
 
 def trained_systems(config: Config, study: Study) -> list[str]:
@@ -119,6 +133,7 @@ def impossible_analyses(config: Config, study: Study) -> set[str]:
         "significance": len(study.systems) > 1,
         "by_length": any({*d.test_sets} & {*d.sets_with_source} for d in datasets),
         "sweep": study.sweep,
+        "tuning": study.tune,
         "trainings": trained,
         "learning_curves": trained,
         "agreement": any(system.reverse_decoder for system in trained),
@@ -126,7 +141,7 @@ def impossible_analyses(config: Config, study: Study) -> set[str]:
     return {name for name, material in possible.items() if not material}
 
 
-def _require(keys: list[str], kind: str, names: Iterable[str], known: Mapping[str, object]) -> None:
+def require(keys: list[str], kind: str, names: Iterable[str], known: Mapping[str, object]) -> None:
     for name in names:
         if name not in known:
             raise ConfigFault(keys, unknown(kind, name, known))
@@ -137,7 +152,7 @@ def _check_file_names(config: Config) -> None:
         if file.file:
             raise ConfigFault(["files", name, "file"], "give a path, a pattern or a url here.")
     for keys, file in config.named_files():
-        _require(keys, "file", [file.file] if file.file else [], config.files)
+        require(keys, "file", [file.file] if file.file else [], config.files)
 
 
 def _check_translations(config: Config, study: Study, name: str) -> None:
@@ -152,7 +167,7 @@ def _check_translations(config: Config, study: Study, name: str) -> None:
     anywhere |= {key.partition("/")[2]: None for key in anywhere}
     keys = ["systems", name, "translations"]
     for key in translations:
-        _require([*keys, key], "test set", [key], anywhere)
+        require([*keys, key], "test set", [key], anywhere)
         owners = [dataset for dataset, test_set in in_study if test_set == key]
         if len(owners) > 1:
             message = f"{' and '.join(owners)} both have this set. Write {owners[0]}/{key}."
@@ -164,15 +179,20 @@ def _check_translations(config: Config, study: Study, name: str) -> None:
 def _check_trainings(config: Config, study: Study, systems: list[str], keys: list[str]) -> None:
     if study.recipe is None:
         raise ConfigFault(keys, f"a `recipe` is needed to train {systems[0]}.")
-    _require([*keys, "recipe"], "recipe", [study.recipe], config.recipes)
-    recipe = config.recipes[study.recipe]
-    for name in study.datasets:
-        dataset = config.datasets[name]
-        if problem := _dataset_problem(dataset, recipe):
-            raise ConfigFault(["datasets", name], f"to train with {study.recipe}, {problem}.")
-    for name in (*systems, *(drafter for n in systems for drafter in config.systems[n].drafts)):
-        if problem := _system_problem(config.systems[name], recipe):
-            raise ConfigFault([*keys, "systems"], f"{name} with {study.recipe}: {problem}.")
+    require([*keys, "recipe"], "recipe", [study.recipe], config.recipes)
+    drafters = [drafter for name in systems for drafter in config.systems[name].drafts]
+    for base, name in product(recipes_of(study), [*systems, *drafters]):
+        system, place = config.systems[name], [*keys, "systems"]
+        try:
+            recipe = system.laid_over(config.recipes[base])
+        except ValidationError as error:
+            raise ConfigFault(place, f"{name} with {base}: {explain_first(error)}") from None
+        used = f"{base} as {name} changes it" if system.recipe else base
+        for dataset in study.datasets:
+            if problem := _dataset_problem(config.datasets[dataset], recipe):
+                raise ConfigFault(["datasets", dataset], f"to train with {used}, {problem}.")
+        if problem := _system_problem(system, recipe):
+            raise ConfigFault(place, f"{name} with {base}: {problem}.")
 
 
 def _dataset_problem(dataset: Dataset, recipe: Recipe) -> str | None:

@@ -15,7 +15,8 @@ from nmt_repro.errors import unknown
 T = TypeVar("T")
 S = TypeVar("S", bound="Settings")
 
-NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.\-]{0,99}"
+MAX_NAME = 100
+NAME_PATTERN = rf"[A-Za-z0-9][A-Za-z0-9_.\-]{{0,{MAX_NAME - 1}}}"
 # Stored settings are read through this table, so it never grows. languages.py knows all codes.
 _TWO_LETTERS = dict(zho="zh", chi="zh", cmn="zh", cn="zh", jpn="ja", jp="ja", kor="ko")
 _THOUSANDS = re.compile(r"\d{1,3}\.000")
@@ -89,7 +90,8 @@ class Settings(BaseModel):
     def _check_as_written(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
             if key not in cls.model_fields:
-                raise fault(unknown("key", key, cls.model_fields), key)
+                context = {"message": unknown("key", key, cls.model_fields), "keys": (key,)}
+                raise PydanticCustomError("unknown_key", "{message}", context)
             is_whole = re.search(r"\bint\b", kind := str(cls.model_fields[key].annotation))
             if is_whole and "float" not in kind and _THOUSANDS.fullmatch(text := str(data[key])):
                 raise fault(f"{text} would be {text[:-4]}. Write it without the dot.", key)

@@ -37,5 +37,5 @@ def collect(
         **outline.model_dump(),
         data={path.parent.name: DataStats.load(path) for path in data},
         statistics=list(map(load_statistics, statistics)),
-        unfinished=unfinished,
+        unfinished=[*unfinished, *outline.untuned],
     ).save(output)

@@ -60,7 +60,7 @@ def chosen_runs(plan: Plan) -> list[Run]:
             schedule = PaperPlan(plan, TARGETS[name]).schedule
             runs += [run for study in schedule.studies for run in schedule.runs(study)]
         else:
-            runs += plan.runs(plan.usable(name))
+            runs += plan.trainings(plan.usable(name))
     return with_drafters(runs)
 
 

@@ -4,7 +4,7 @@ A dataset's files are read only once one of its runs is asked for its identity, 
 need the corpora of the others.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -12,19 +12,22 @@ from typing import Any, get_args
 
 from nmt_repro import paths
 from nmt_repro.config.corpora import VALID
+from nmt_repro.config.grids import written
 from nmt_repro.config.looks import planned_looks
-from nmt_repro.config.schema import Config, FigureName, TableName
-from nmt_repro.config.studies import impossible_analyses, trained_systems
+from nmt_repro.config.schema import Config, FigureName, Sweep, TableName
+from nmt_repro.config.studies import impossible_analyses, recipes_of, trained_systems
 from nmt_repro.errors import UserError, unknown
 from nmt_repro.planning.runs import Data, External, Run, with_drafters
 from nmt_repro.planning.texts import Corpus, Split
+from nmt_repro.planning.tuning import Tuning
 from nmt_repro.storage.hashes import digest
 from nmt_repro.storage.study_records import StudyOutline, SweepSummary, WantedSeeds
 
 
 class Plan:
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    def __init__(self, config: Config, published: Sequence[Path] = ()) -> None:
+        """`published` are records of studies, whose tuning counts as if it had been done here."""
+        self.config, self._published = config, published
         self.data = {
             n: Data(n, dataset, Corpus(dataset, config.files))
             for n, dataset in config.datasets.items()
@@ -32,6 +35,7 @@ class Plan:
         self._swept = config.swept_systems
         self._possible: dict[tuple[str, int | None], list[Run]] = {}
         self._wanted: dict[str, dict[str, int]] = {}  # read once, so that a call's plan stands
+        self._tunings: dict[str, Tuning] = {}
 
     def usable(self, study_name: str) -> str:
         if study_name in self.config.unusable:
@@ -40,11 +44,11 @@ class Plan:
 
     @cached_property
     def all_runs(self) -> dict[str, Run]:
-        """Of every study, by label, with all seeds that a look could add."""
+        """Of every study, by label, with all seeds that a look could add and all tuned settings."""
         limits = [study.max_seeds for study in self.config.studies.values()]
         limits += [paper.max_seeds for paper in self.config.papers.values()]
         most = max(filter(None, limits), default=None)
-        runs = (run for study in self.config.studies for run in self.possible_runs(study, most))
+        runs = (run for study in self.config.studies for run in self._candidates(study, most))
         return {run.label: run for run in with_drafters(runs)}
 
     def named_run(self, name: str) -> Run:
@@ -61,29 +65,50 @@ class Plan:
         return self.possible_runs(study_name, None)
 
     def possible_runs(self, study_name: str, max_seeds: int | None) -> list[Run]:
+        """With `tune`, those of each system's best setting, once that is known."""
+        runs = self._candidates(study_name, max_seeds)
+        if not (tuning := self.tuning(study_name)):
+            return runs
+        best = {
+            names: tuning.best_recipe(*names) for names in {(r.data.name, r.system) for r in runs}
+        }
+        return [run for run in runs if run.recipe == best[run.data.name, run.system]]
+
+    def tuning(self, study_name: str) -> Tuning | None:
+        if self.config.studies[study_name].tune and study_name not in self._tunings:
+            records = [*self._published, Path(paths.STUDY_RECORD.format(study=study_name))]
+            self._tunings[study_name] = Tuning(self.config, study_name, self.data, records)
+        return self._tunings.get(study_name)
+
+    def trials(self, study_name: str) -> list[Run]:
+        """The trainings of its tuning."""
+        tuning = self.tuning(study_name)
+        return [run for run, _ in tuning.outcomes()] if tuning else []
+
+    def _candidates(self, study_name: str, max_seeds: int | None) -> list[Run]:
         if (study_name, max_seeds) not in self._possible:
             study, runs = self.config.studies[study_name], []
             for dataset, system in product(study.datasets, trained_systems(self.config, study)):
-                assert study.recipe
                 sweep_seeds = study.sweep and system not in study.systems and study.sweep.seeds
                 seeds = planned_looks(sweep_seeds or study.seeds, max_seeds)[-1]
-                runs += [self._run(dataset, study.recipe, system, seed) for seed in seeds]
+                for recipe in recipes_of(study):
+                    runs += [self._run(dataset, recipe, system, seed) for seed in seeds]
             self._possible[study_name, max_seeds] = runs
         return self._possible[study_name, max_seeds]
 
     def runs(self, study_name: str) -> Iterator[Run]:
         """The first ones, and those that the study's looks have asked for so far."""
-        study, labels = self.config.studies[study_name], set[str]()
-        labels.update(run.label for run in self.first_runs(study_name))
+        study = self.config.studies[study_name]
+        wanted = {(run.data.name, run.system, run.seed) for run in self.first_runs(study_name)}
         if study.max_seeds and study_name not in self._wanted:
             folder = Path(paths.STUDY.format(study=study_name))
             self._wanted[study_name] = WantedSeeds.read(folder, lambda: self.first_look(study_name))
         seeds = planned_looks(study.seeds, study.max_seeds)[-1]
         for name, count in self._wanted.get(study_name, {}).items():
             dataset, system = name.split("/")
-            for side, seed in product([system, study.baseline_system], seeds[:count]):
-                labels.add(f"{dataset}/{study.recipe}/{side}/seed{seed}")
-        return (r for r in self.possible_runs(study_name, study.max_seeds) if r.label in labels)
+            wanted.update(product([dataset], [system, study.baseline_system], seeds[:count]))
+        possible = self.possible_runs(study_name, study.max_seeds)
+        return (run for run in possible if (run.data.name, run.system, run.seed) in wanted)
 
     def first_look(self, study_name: str) -> str:
         """Identifies all that decides whether a study's comparisons get more seeds."""
@@ -94,7 +119,7 @@ class Plan:
         return digest(rule, [member.key for member in members])
 
     def trainings(self, study_name: str) -> list[Run]:
-        return with_drafters(self.runs(study_name))
+        return with_drafters([*self.trials(study_name), *self.runs(study_name)])
 
     def _run(self, dataset: str, recipe: str, system: str, seed: int) -> Run:
         data = self.data[dataset]
@@ -122,7 +147,7 @@ class Plan:
 
     def given_splits(self, study_name: str) -> list[Split]:
         """All texts that a study reads from the user's files or from downloads."""
-        splits = [split for run in self.runs(study_name) for split in run.data.corpus.given()]
+        splits = [split for run in self.trainings(study_name) for split in run.data.corpus.given()]
         for external in self.externals(study_name):
             corpus = external.data.corpus
             splits += [corpus.given_sets.get(n, corpus.given_train) for n in external.translations]
@@ -131,7 +156,9 @@ class Plan:
 
     def _edited_methods(self, study_name: str) -> dict[str, str]:
         edited: dict[str, list[Run]] = {}
-        for run in self.runs(study_name):
+        for run in {
+            r.label: r for r in (*self.trials(study_name), *self.runs(study_name))
+        }.values():
             if run.has_edited_method:
                 edited.setdefault(run.system, []).append(run)
         return {
@@ -159,7 +186,7 @@ class Plan:
             sweep = SweepSummary(
                 system=study.sweep.system,
                 setting=study.sweep.setting,
-                systems=study.sweep.systems,
+                systems=_swept_values(study.sweep),
                 seeds=study.sweep.seeds or study.seeds,
             )
 
@@ -182,4 +209,13 @@ class Plan:
             tables=analyses(study.tables, TableName),
             figures=analyses(study.figures, FigureName),
             margin=study.margin,
+            tuning=tuning.summary if (tuning := self.tuning(study_name)) else None,
+            overlays={s: keys for s in study.systems if (keys := self.config.systems[s].recipe)},
         )
+
+
+def _swept_values(sweep: Sweep) -> dict[str, Any]:
+    """Numbers lie on an axis. If one value is no number, all are labels."""
+    if all(type(value) in (int, float) for value in sweep.values):
+        return sweep.systems
+    return {name: written(value) for name, value in sweep.systems.items()}

@@ -8,7 +8,7 @@ from typing import Any
 
 from nmt_repro import paths
 from nmt_repro.config.corpora import VALID, Dataset, Preparation, Tokenization
-from nmt_repro.config.schema import Config, Search
+from nmt_repro.config.schema import Config, Recipe, Search
 from nmt_repro.errors import UserError
 from nmt_repro.jobs.arguments import Member, Scoring
 from nmt_repro.jobs.training import Training
@@ -100,7 +100,7 @@ class Run:
     recipe: str
     system: str
     seed: int
-    sets: list[str]  # those that it translates
+    sets: list[str]  # those that it translates. A trial of `tune` has none
 
     @property
     def names(self) -> dict[str, Any]:
@@ -116,9 +116,14 @@ class Run:
         return f"{self.data.name}/{self.recipe}/{self.system}/seed{self.seed}"
 
     @cached_property
+    def recipe_settings(self) -> Recipe:
+        """With the keys that its system lays over them."""
+        return self.config.systems[self.system].laid_over(self.config.recipes[self.recipe])
+
+    @cached_property
     def design(self) -> Training:
         """Its training as far as the config tells, for which no file is read."""
-        recipe, system = self.config.recipes[self.recipe], self.config.systems[self.system]
+        recipe, system = self.recipe_settings, self.config.systems[self.system]
         return Training.resolve("", self.data.preparation, recipe, system, self.seed)
 
     @cached_property
@@ -137,6 +142,11 @@ class Run:
             return ModelState(self.training.fingerprint)
         except UserError:
             return None
+
+    @property
+    def has_diverged(self) -> bool:
+        failure = self.model and not self.model.finished and self.model.failure
+        return bool(failure and failure.cause == "diverged")
 
     @property
     def has_edited_method(self) -> bool:
@@ -164,11 +174,11 @@ class Run:
 
     @property
     def wants_gpu(self) -> bool:
-        return self.config.recipes[self.recipe].gpu
+        return self.recipe_settings.gpu
 
     @cached_property
     def search(self) -> Search:
-        return self.config.recipes[self.recipe].part(Search)
+        return self.recipe_settings.part(Search)
 
     @cached_property
     def hashes(self) -> dict[str, str]:

@@ -4,12 +4,16 @@ import csv
 from collections import Counter
 from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
 from nmt_repro import paths
+from nmt_repro.config.grids import in_words, settings_of, varied_name
 from nmt_repro.errors import UserError
 from nmt_repro.storage.records import DataStats, Statistics, View
+
+FEW_UPDATES = 100
 
 
 class DatasetSummary(BaseModel):
@@ -31,12 +35,60 @@ class DatasetSummary(BaseModel):
 class SweepSummary(BaseModel):
     system: str
     setting: str
-    systems: dict[str, float]  # the value of the setting in each
+    systems: dict[str, float] | dict[str, str]  # the value of the setting in each
     seeds: list[int]
 
     def baseline_seeds(self, available: Collection[int]) -> list[int]:
         """The sweep's own, so that both sides have the same noise. Without any of those, all."""
         return [seed for seed in available if seed in self.seeds] or list(available)
+
+
+class Trial(BaseModel):
+    """One system's training with one setting of `tune`."""
+
+    key: str  # identifies the training and how its weights are chosen
+    score: float | None = None  # on the validation set
+    diverged: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        return self.score is None and not self.diverged
+
+
+class TuningSummary(BaseModel):
+    grid: dict[str, list[Any]]
+    seed: int
+    trials: dict[str, dict[str, list[Trial]]]  # by dataset and system, in the order of `settings`
+
+    @property
+    def settings(self) -> list[dict[str, Any]]:
+        return settings_of(self.grid)
+
+    def best(self, dataset: str, system: str) -> int | None:
+        """The number of the setting. None while one is still to be tried, or if all diverged."""
+        trials = self.trials[dataset][system]
+        scores = {n: trial.score for n, trial in enumerate(trials) if trial.score is not None}
+        if not scores or any(trial.is_open for trial in trials):
+            return None
+        return max(scores, key=scores.__getitem__)
+
+    @property
+    def undecided(self) -> list[tuple[str, str]]:
+        """Datasets and systems."""
+        names = ((dataset, system) for dataset, each in self.trials.items() for system in each)
+        return [pair for pair in names if self.best(*pair) is None]
+
+    def choices(self, dataset: str) -> dict[str, str]:
+        """By system, its best setting in words."""
+        best = {system: self.best(dataset, system) for system in self.trials[dataset]}
+        return {s: in_words(self.settings[n]) for s, n in best.items() if n is not None}
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"Each trained system has the best of the same {len(self.settings)} settings of "
+            f"{' and '.join(self.grid)}, chosen on the validation set with one seed."
+        )
 
 
 class StudyOutline(BaseModel):
@@ -56,13 +108,43 @@ class StudyOutline(BaseModel):
     margin: float = 0.5  # of an `equivalent` effect
     max_seeds: int | None = None
     first_look: str = ""  # with max_seeds: identifies the runs and settings of the first look
+    tuning: TuningSummary | None = None
+    overlays: dict[str, dict[str, Any]] = {}  # by system, the keys that it lays over the recipe
+
+    def recipe_of(self, dataset: str, system: str) -> str:
+        """The name under which a trained system's runs are stored."""
+        assert self.recipe
+        system = self.sweep.system if self.sweep and system not in self.systems else system
+        if self.tuning and (best := self.tuning.best(dataset, system)) is not None:
+            return varied_name(self.recipe, self.tuning.settings[best])
+        return self.recipe
+
+    @property
+    def recipe_notes(self) -> list[str]:
+        """Sentences on how the systems' settings depart from the recipe's."""
+        overlays = [
+            f"{system} departs from the recipe, with {in_words(keys)}."
+            for system, keys in self.overlays.items()
+        ]
+        return [*([self.tuning.sentence] if self.tuning else []), *overlays]
+
+    @property
+    def untuned(self) -> list["Unfinished"]:
+        """The runs that are not planned yet, since their system has no best setting."""
+        cause = "Its tuning has not ended."
+        return [
+            Unfinished(dataset=dataset, system=system, seed=seed, state="not run", cause=cause)
+            for dataset, system in (self.tuning.undecided if self.tuning else ())
+            for seed in self.seeds
+        ]
 
     @property
     def noted(self) -> str:
         """For the end of a caption."""
         edited = dict.fromkeys(self.edited_methods, "trained with an earlier version of its file.")
         notes = [*self.system_notes.items(), *edited.items()]
-        return "".join(f" {system}: {note}" for system, note in notes)
+        sentences = [*self.recipe_notes, *(f"{system}: {note}" for system, note in notes)]
+        return "".join(f" {sentence}" for sentence in sentences)
 
     def headline_effects(self, folder: Path) -> list[dict[str, str]]:
         """The rows of effects.csv that the study is read by: for each system, its pooled sets."""
@@ -120,6 +202,16 @@ class StudyRecord(StudyOutline, View):
     data: dict[str, DataStats]
     statistics: list[Statistics]
     unfinished: list[Unfinished] = []
+
+    @property
+    def budget_notes(self) -> list[str]:
+        most = max((member.run.updates for member in self.statistics if member.run), default=0)
+        if not 0 < most < FEW_UPDATES:
+            return []
+        return [
+            f"No model had more than {most} updates. That tries the set-up, and scores near 0 are "
+            "expected. For real ones, use a longer recipe, such as `cpu`."
+        ]
 
     @property
     def seeds_in_words(self) -> str:

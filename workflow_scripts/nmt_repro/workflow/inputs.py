@@ -81,9 +81,26 @@ class Inputs:
             "data": sorted({paths.DATA_STATS.format(dataset=run.data.name) for run in runs}),
         }
 
+    def trials(self, study: str) -> list[str]:
+        """The selections that a study's tuning is decided by. A diverged setting has lost."""
+        if not (tuning := self.find.plan.tuning(study)):
+            return []
+        for dataset, system in tuning.summary.undecided:
+            if all(trial.diverged for trial in tuning.summary.trials[dataset][system]):
+                sys.exit(
+                    f"Error: studies.{study}.tune: {system} diverged on {dataset} with every "
+                    "setting. A lower lr or a longer warm-up may help."
+                )
+        runs = [self.find.check(run) for run, trial in tuning.outcomes() if not trial.diverged]
+        return list(dict.fromkeys(paths.SELECTION.format(**run.hashes) for run in runs))
+
     def study_targets(self, study: str) -> list[str]:
         if study in self.find.plan.config.unusable:
             sys.exit(f"Error: {self.find.plan.config.unusable[study]}")
+        if (tuning := self.find.plan.tuning(study)) and tuning.is_open:
+            trials = self.trials(study)
+            self.find.report([f"{study}: this round tunes. The next runs the best settings."])
+            return trials + [run.statistics for run in self.find.plan.runs(study)]
         outline = self.find.plan.outline(study)
         kinds = [
             (paths.TABLE, outline.tables, paths.TABLE_FORMATS),

@@ -8,12 +8,14 @@ from typing import Any
 
 from nmt_repro import paths
 from nmt_repro.config.papers import PAPERS
+from nmt_repro.config.schema import Config
 from nmt_repro.planning.plan import Plan
 from nmt_repro.planning.runs import Data, External, Run
 from nmt_repro.storage.locks import holder
 from nmt_repro.storage.records import Statistics, View
 from nmt_repro.storage.states import ModelState
 from nmt_repro.storage.study_records import Unfinished
+from nmt_repro.workflow.lookup import Lookup, Wildcards
 
 
 def members_so_far(members: Iterable[Run | External], datasets: Iterable[Data]) -> dict[str, Any]:
@@ -34,12 +36,31 @@ def study_so_far(plan: Plan, study: str) -> dict[str, Any]:
     return members_so_far([*runs, *plan.externals(study)], [run.data for run in runs])
 
 
-def member_keys(plan: Plan, study: str) -> list[tuple[str, str, str]]:
+def study_to_publish(find: Lookup, wildcards: Wildcards) -> dict[str, Any]:
+    """The arguments of `publish`. Another machine may have done a part of the tuning."""
+    study = find.study(wildcards).name
+    plan = Plan(find.plan.config, sorted(Path().glob(paths.PUBLISHED_RECORD.format(study="*"))))
+    outline, so_far = plan.study_outline(study), study_so_far(plan, study)
     members: list[Run | External] = [*plan.runs(study), *plan.externals(study)]
-    return [(member.data.name, member.system, member.key) for member in members]
+    keys = [(member.data.name, member.system, member.key) for member in members]
+    so_far["unfinished"] += outline.untuned
+    return {"outline": outline, "keys": keys, **so_far}
+
+
+def studies_of(dag: Any, config: Config) -> list[str]:
+    """Those that a call builds. While one is being tuned, no job collects it yet."""
+    names = []
+    for job in dag.jobs:
+        if job.rule.name == "collect_study":
+            names.append(job.wildcards.study)
+        else:
+            names += config.run if job.rule.name == "all" else [job.rule.name]
+    return [name for name in dict.fromkeys(names) if name in config.studies]
 
 
 def is_scored(member: Run | External) -> bool:
+    if isinstance(member, Run) and not member.sets:
+        return Path(paths.SELECTION.format(**member.hashes)).exists()
     return _is_current(member.statistics, member.key) and not _retrained(member.statistics)
 
 
@@ -74,16 +95,21 @@ def _describe(member: Run | External) -> Unfinished:
 
 def report_unfinished(workflow: Any, plan: Plan) -> Iterator[str]:
     """For Snakemake's `onerror`. It runs no job whose inputs failed, so this is a second call."""
-    for job in workflow.dag.needrun_jobs():
-        names = dict(job.wildcards.items())
-        if job.rule.name == "collect_study":
+    jobs = workflow.dag.needrun_jobs()
+    lacking = [(job.rule.name, dict(job.wildcards.items())) for job in jobs]
+    for study in studies_of(workflow.dag, plan.config):
+        collecting = ("collect_study", {"study": study})
+        if (tuning := plan.tuning(study)) and tuning.is_open and collecting not in lacking:
+            lacking.append(collecting)
+    for rule, names in lacking:
+        if rule == "collect_study":
             studies, mark, report = [names["study"]], paths.PARTIAL, paths.REPORT
-        elif job.rule.name == "write_paper_report":
+        elif rule == "write_paper_report":
             studies = PAPERS[names["paper"]].studies
             mark, report = paths.PAPER_SO_FAR, paths.PAPER_REPORT
         else:
             continue
-        models = (run.model for study in studies for run in plan.runs(study))
+        models = (run.model for study in studies for run in plan.trainings(study))
         if any(model and model.folder.exists() for model in models):
             done = _build(workflow, mark.format(**names))
             path = Path(report.format(**names)).absolute()
