@@ -17,7 +17,7 @@ include: "rules/benchmark.smk"
 rule all:
     default_target: True
     input:
-        [targets(name) for name in settings.run],
+        default_targets,
 
 
 rule figures:
@@ -90,13 +90,14 @@ onstart:
 
 
 onsuccess:
+    lines = list(plan_next_round(workflow.dag, find.plan, papers.plans))
     # ./reproduce prints this itself, also when there was nothing to do.
     if not workflow.output_settings.log_handler_settings:
         print_summary(settings, workflow.dag_settings.targets)
-    for line in plan_next_round(workflow.dag, find.plan, papers.plans):
+    for line in lines:
         logger.warning(line)
 
 
 onerror:
-    for line in report_unfinished(workflow, find.plan):
+    for line in after_failure(workflow, find.plan, papers.plans):
         logger.warning(line)

@@ -37,9 +37,9 @@ from nmt_repro.workflow.paper_inputs import PaperInputs, paper_targets
 from nmt_repro.workflow.profiles import check_profiles, check_repeated_options, read_machine
 from nmt_repro.workflow.resources import Requests
 from nmt_repro.workflow.retries import Retries
-from nmt_repro.workflow.rounds import announce_cost, plan_next_round
+from nmt_repro.workflow.rounds import after_failure, announce_cost, plan_next_round
 from nmt_repro.workflow.staleness import Staleness
-from nmt_repro.workflow.unfinished import member_keys, report_unfinished, study_so_far
+from nmt_repro.workflow.unfinished import study_so_far, study_to_publish
 
 # There is no `configfile:`, because Snakemake would merge a user's entry into a built-in one.
 with stopping_on_user_error():
@@ -77,6 +77,11 @@ shell.prefix(
 
 def targets(name):
     return paper_targets(TARGETS[name]) if name in TARGETS else inputs.study_targets(name)
+
+
+def default_targets(_):
+    find.report(settings.notes_on_run)
+    return [file for name in settings.run for file in targets(name)]
 
 
 HASH = "[0-9a-f]{16}"

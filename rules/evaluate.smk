@@ -110,6 +110,7 @@ use rule score_external as _score_external_seed with:
 rule collect_study:
     input:
         unpack(inputs.study_members),
+        trials=lambda w: inputs.trials(w.study),
         changed=lambda w: staleness.if_changed(paths.STUDY_RECORD, w, staleness.study_key(w)),
     output:
         record=paths.STUDY_RECORD,

@@ -101,11 +101,7 @@ rule publish_study:
         "../envs/analysis.yaml"
     params:
         record=lambda w: paths.PUBLISHED_RECORD.format(**w),
-        flags=lambda w: flags(
-            outline=find.study(w),
-            keys=member_keys(find.plan, w.study),
-            **study_so_far(find.plan, w.study),
-        ),
+        flags=lambda w: flags(**study_to_publish(find, w)),
     message:
         "Publishing {wildcards.study}"
     shell:
