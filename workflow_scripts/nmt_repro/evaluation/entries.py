@@ -23,7 +23,7 @@ class ScoreKey(NamedTuple):
 
     def meets(self, other: "ScoreKey") -> bool:
         """Whether the two are compared: at equal seed and selection, where both have one."""
-        pairs = zip(self._replace(system=other.system), other, strict=True)
+        pairs = zip(self._replace(system=other.system, recipe=other.recipe), other, strict=True)
         return all(ours == theirs or None in (ours, theirs) for ours, theirs in pairs)
 
 

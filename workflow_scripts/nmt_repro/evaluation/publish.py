@@ -31,6 +31,8 @@ def publish(
         (member.dataset, member.system, member.key): member for member in known if member.scored
     }
     members = [by_key[key] for key in keys if key in by_key]
+    for run in (member.run for member in members if member.run):  # another study's name may differ
+        run.recipe = outline.recipe_of(run.dataset, run.system)
     done = {(member.dataset, member.system, member.any_seed) for member in members}
     lacking = [u for u in unfinished if (u.dataset, u.system, u.seed) not in done]
     for gap in lacking:  # a published record outlives the job
