@@ -46,7 +46,7 @@ def lambda_sweep(stored: Stored, figure: Figure) -> pd.DataFrame:
     outcome = stored.outcome(LAMBDA)
     sweep, baseline = outcome.outline.sweep, outcome.outline.baseline
     scores = outcome.score(baseline, VALID).by_seed
-    rows = [
+    rows: list[tuple[str, float | str, float]] = [
         (baseline, math.nan, scores[s]) for s in (sweep.baseline_seeds(scores) if sweep else scores)
     ]
     if sweep:

@@ -29,7 +29,7 @@ def embedded(image: Path) -> str:
 
 def study_notes(study: StudyRecord) -> list[str]:
     """What a reader should know before citing a number."""
-    notes = []
+    notes = [*study.budget_notes, *study.recipe_notes]
     for name, dataset in study.datasets.items():
         if dataset.generated:
             notes.append(

@@ -13,6 +13,7 @@ from nmt_repro.errors import UserError, unknown
 from nmt_repro.labels import METRICS, MISSING, SELECTIONS, mean_and_sd, number
 from nmt_repro.reporting.formats import Section, Table
 from nmt_repro.reporting.results import Results, over_seeds
+from nmt_repro.reporting.tuning import tuning
 from nmt_repro.storage.records import Candidate
 
 MARKS = {0.01: "†", 0.05: "*"}
@@ -190,7 +191,10 @@ def sweep(results: Results) -> Table:
                 *(
                     (row.system, MISSING)
                     if pd.isna(row.value)
-                    else (study.sweep.system, f"{row.value:g}")
+                    else (
+                        study.sweep.system,
+                        format(row.value, "" if isinstance(row.value, str) else "g"),
+                    )
                 ),
                 str(row.n),
                 mean_and_sd(row.mean, row.sd),
@@ -263,7 +267,8 @@ def _describe(candidate: Candidate) -> str:
 
 
 TABLES: dict[str, Callable[[Results], Table]] = {
-    table.__name__: table for table in (effects, scores, significance, by_length, sweep, trainings)
+    table.__name__: table
+    for table in (effects, scores, significance, by_length, sweep, tuning, trainings)
 }
 
 
