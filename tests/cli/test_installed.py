@@ -1,7 +1,8 @@
-"""The wheel, installed by pip and used far from the checkout: init, a study, translate, export."""
+"""The wheel, installed by pip and used far from the checkout: the tutorial, translate, export."""
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -18,12 +19,24 @@ pytestmark = pytest.mark.slow
 RUN = "results/runs/my_corpus/smoke/funmt/seed1"
 SOURCE = "results/data/my_corpus/sets/test.src"
 # Long enough for answers that differ, and that end before their limit.
-LONGER = """\
-recipes:
-  smoke: {extends: demo, max_updates: 160, beam: 3, selections: [last_five, last]}
-studies:
-  mine: {extends: mine, systems: [transformer, funmt], tables: [scores], figures: [by_length]}
-"""
+LONGER = (
+    "recipes: {smoke: {extends: demo, max_updates: 160, beam: 3, selections: [last_five, last]}}"
+)
+TINY = "width: 32, warmup_updates: 5, max_updates: 20, beam: 1, selections: [last]"
+# Changes to the tutorial's files, for time. Of the rates, one learns nothing and one diverges.
+SHORTER = {
+    "mine.yaml": {
+        "run: [mine]": f"run: [mine]\n{LONGER}",
+        "# bpe_merges: 8000": "metrics: [chrf] #",
+        "funmt, aapa2]": "funmt]\n    tables: [scores]\n    figures: [by_length]",
+    },
+    "idea.yaml": {
+        "extends: cpu_short": f"extends: demo, {TINY}",
+        "[2e-3, 4e-3, 8e-3]": "[1e-7, 6e-3, 1e30]",
+        "seeds: [1, 2, 3]": "seeds: [1, 2]\n    tables: [scores, tuning]\n    figures: []",
+    },
+}
+SYSTEMS = ("transformer", "two_ahead")
 PLAIN = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 
 
@@ -47,14 +60,36 @@ def command(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def work(command, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("installed") / "my runs"
+def tutorial(command, tmp_path_factory):
+    """Follows it from its second block on, and gives the folder and what each command printed."""
+    folder, printed = tmp_path_factory.mktemp("installed") / "my runs", {}
     folder.mkdir()
-    assert "nmt-repro --configfile mine.yaml" in call(command, "init", folder=folder)
     write_corpus(folder, train=2000)
-    (folder / "longer.yaml").write_text(LONGER)
-    call(command, "--configfile", "mine.yaml", "longer.yaml", folder=folder)
-    return folder
+    page = (PROJECT / "docs/tutorial.md").read_text(encoding="utf-8")
+    shortened = dict(SHORTER)
+    for kind, block in re.findall(r"```(sh|python|yaml)\n(.*?)```", page, re.DOTALL)[1:]:
+        if kind != "sh":
+            file = folder / block.partition("\n")[0].removeprefix("# ")
+            file.parent.mkdir(exist_ok=True)
+            file.write_text(block)
+        for line in block.splitlines() if kind == "sh" else ():
+            for name in [name for name in shortened if (folder / name).exists()]:
+                text = (folder / name).read_text()
+                for old, new in shortened.pop(name).items():
+                    assert old in text
+                    text = text.replace(old, new)
+                (folder / name).write_text(text)
+            script = f'nmt-repro() {{ "$0" "$@" 2>&1; }}; {line}'
+            printed[line.partition("#")[0].strip()] = call(
+                "bash", "-c", script, command, folder=folder
+            )
+    assert not any("Traceback" in text or "| INFO |" in text for text in printed.values())
+    return folder, printed
+
+
+@pytest.fixture(scope="module")
+def work(tutorial):
+    return tutorial[0]
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +114,52 @@ def test_our_profiles_and_configs_are_found_from_an_empty_folder(command):
     assert "slurm" in jobs and "train_model" in jobs
 
 
-def test_the_starter_config_trains_and_is_never_overwritten(command, work):
+def test_no_test_set_is_decoded_for_a_setting_that_lost_the_tuning(work):
+    grid = read_csv(work / "results/studies/idea/tables/tuning.csv")
+    assert [(row["system"], row["chosen"], row["diverged"]) for row in grid] == [
+        (system, *outcome)
+        for system in SYSTEMS
+        for outcome in [("False", "False"), ("True", "False"), ("False", "True")]
+    ]
+    decoded = {}
+    for record in work.glob("results/models/*/training.json"):
+        settings = json.loads(record.read_text())["settings"]
+        sets = [path for path in record.parent.glob("decoded/*/*") if path.is_dir()]
+        if settings["recipe"]["max_updates"] == 20:  # not the starter's two
+            decoded.setdefault(settings["recipe"]["lr"], []).append({path.name for path in sets})
+    assert decoded[1e-7] == [{"valid"}] * 2
+    assert [len(sets) for sets in decoded[6e-3]] == [2] * 4  # the test set too, for both seeds
+    assert len(list(work.glob("results/models/*"))) == 2 + 6 + 2
+    assert len(list(work.glob("results/models/*/decoded"))) == 8  # none for the two that diverged
+    recipes = {path.name for path in work.glob("results/runs/my_corpus/*")}
+    assert recipes == {"smoke", "quick-lr-0.006"}
+
+
+def test_the_winners_are_compared_and_their_tuning_is_their_first_seed(work):
+    study = work / "results/studies/idea"
+    for row in read_csv(study / "tables/tuning.csv", chosen="True"):
+        where = dict(system=row["system"], seed="1")
+        [first] = read_csv(study / "scores.csv", **where, test_set="valid")
+        assert float(first["score"]) == pytest.approx(float(row["valid_score"]), abs=1e-5)
+    where = dict(test_set="test")
+    a1, a2, b1, b2 = (float(row["score"]) for row in read_csv(study / "scores.csv", **where))
+    [effect] = read_csv(study / "effects.csv", **where)
+    assert float(effect["effect"]) == pytest.approx((b1 + b2 - a1 - a2) / 2, abs=1e-5)
+    assert 'id="tuning"' in (study / "report.html").read_text()
+
+
+def test_the_models_of_the_second_machine_are_not_trained_again(tutorial):
+    printed = tutorial[1]["nmt-repro --configfile mine.yaml idea.yaml"]
+    assert "two_ahead is tuned to lr 0.006." in printed and "scores near 0 are expected" in printed
+    assert set(re.findall(r"Training my_corpus/quick-lr-(\S+): (?:done|failed)", printed)) == {
+        *(f"{lr}/transformer/seed1" for lr in ("1e-07", "0.006", "1e_30")),
+        "0.006/transformer/seed2",
+    }
+
+
+def test_the_starter_config_trains_and_is_never_overwritten(command, tutorial):
+    work, printed = tutorial
+    assert "nmt-repro --configfile mine.yaml" in printed["nmt-repro init"]
     assert read_csv(work / "results/studies/mine/scores.csv", system="funmt", test_set="test")
     versions = json.loads((work / RUN / "run.json").read_text())["versions"]
     assert versions["nmt-repro"] == VERSION.read_text().strip()
