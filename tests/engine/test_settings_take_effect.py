@@ -154,7 +154,7 @@ OTHERWISE = {
     "distributed_training.ddp_backend": "legacy_ddp",
 }
 SEARCH = dict(beam=3, length_penalty=0.7, max_output_ratio=0.25, max_output_extra=2)
-WITH_A_TEST_OF_THEIR_OWN = {"selections", "drafts", "note", "translations"}
+WITH_A_TEST_OF_THEIR_OWN = {"selections", "drafts", "note", "label", "translations"}
 
 BUDGET = dict(max_updates=2)
 TINY = BUDGET | dict(width=8, ffn_width=8, heads=2, encoder_layers=1, decoder_layers=1)

@@ -116,8 +116,9 @@ class Stack:
 
     def _resolve(self, section: str, name: str) -> dict[str, Any]:
         settings: dict[str, Any] = {}
-        for _, _, entry in self._lineage(section, name):
-            settings = entry | settings
+        for _, owner, entry in self._lineage(section, name):
+            # A variant must not appear in a table under the label of its parent.
+            settings = {k: v for k, v in entry.items() if k != "label" or owner == name} | settings
         settings.pop("extends", None)
         return settings
 

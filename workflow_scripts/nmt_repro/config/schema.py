@@ -48,6 +48,7 @@ class MethodSettings(Funmt, Parallel):
 
 
 class System(MethodSettings):
+    label: Annotated[str, Field(max_length=100)] = ""  # its name in tables and figures
     note: str = ""  # shown beside its scores
     encoder_layers: PositiveInt | None = None
     decoder_layers: PositiveInt | None = None
@@ -64,7 +65,7 @@ class System(MethodSettings):
     def _refuse_settings_without_effect(self) -> "System":
         conditions = [
             (
-                System.model_fields.keys() - {"translations", "note"},
+                System.model_fields.keys() - {"translations", "note", "label"},
                 not self.translations,
                 "a training",
             ),

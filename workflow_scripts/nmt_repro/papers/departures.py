@@ -34,7 +34,7 @@ def of_recipe(ours: Recipe, theirs: Recipe) -> Iterator[Departure]:
 def of_system(name: str, ours: System, theirs: System) -> Iterator[Departure]:
     """A depth that the built-in system sets itself is a reading of ours, and no paper's figure."""
     for key, text in _changed(ours, theirs).items():
-        if key != "note":
+        if key not in ("note", "label"):
             yield Departure(f"{name} with {text}", key in DEPTHS and not getattr(theirs, key))
 
 

@@ -175,6 +175,7 @@ class Plan:
             selections=list(self.config.recipes[recipe].selections) if recipe else [],
             systems=study.systems,
             system_notes={s: note for s in study.systems if (note := self.config.systems[s].note)},
+            labels={s: label for s in study.systems if (label := self.config.systems[s].label)},
             edited_methods=self._edited_methods(study_name),
             baseline=study.baseline_system,
             seeds=study.seeds if recipe else [],

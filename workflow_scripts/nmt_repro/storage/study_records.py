@@ -47,6 +47,7 @@ class StudyOutline(BaseModel):
     selections: list[str]  # the first is drawn in figures
     systems: list[str]
     system_notes: dict[str, str] = {}
+    labels: dict[str, str] = {}  # of the systems that have one
     baseline: str
     seeds: list[int]
     sweep: SweepSummary | None
@@ -57,12 +58,18 @@ class StudyOutline(BaseModel):
     max_seeds: int | None = None
     first_look: str = ""  # with max_seeds: identifies the runs and settings of the first look
 
+    def label(self, system: str) -> str:
+        """As tables and figures show it. Two systems never look alike."""
+        shown = {name: " ".join(self.labels.get(name, "").split()) or name for name in self.systems}
+        label = shown.pop(system, system)
+        return f"{label} ({system})" if label != system and label in shown.values() else label
+
     @property
     def noted(self) -> str:
         """For the end of a caption."""
         edited = dict.fromkeys(self.edited_methods, "trained with an earlier version of its file.")
         notes = [*self.system_notes.items(), *edited.items()]
-        return "".join(f" {system}: {note}" for system, note in notes)
+        return "".join(f" {self.label(system)}: {note}" for system, note in notes)
 
     def headline_effects(self, folder: Path) -> list[dict[str, str]]:
         """The rows of effects.csv that the study is read by: for each system, its pooled sets."""
