@@ -2,14 +2,13 @@
 
 import csv
 import re
-import shutil
-import subprocess
 from itertools import product
 from pathlib import Path
 
 import pytest
 
 from helpers import config_of, read_csv
+from latex import typeset
 from nmt_repro.errors import UserError
 from nmt_repro.papers.claims import read_claims
 from nmt_repro.papers.examples import marked
@@ -321,11 +320,6 @@ def test_a_report_of_a_part_keeps_text_as_text_and_compiles():
     assert "://" not in page and "rehearsal" not in page
     assert page.index("FUNMT beats the Transformer on WMT14 En-De") < page.index("Table 1: ")
 
-    if not shutil.which("pdflatex"):
-        pytest.skip("needs pdflatex")
     tables = [path.read_text() for path in FOLDER.parent.glob("*/tables/*.tex")]
     assert len(tables) == 13 + 2
-    preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
-    Path("all.tex").write_text("\\clearpage\n".join([preamble, *tables, r"\end{document}"]))
-    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "all"], capture_output=True)
-    assert done.returncode == 0, done.stdout.decode(errors="replace")
+    typeset(tables)

@@ -2,18 +2,18 @@
 
 import gzip
 import json
-import shutil
-import subprocess
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from helpers import read_csv
+from latex import typeset
 from nmt_repro.errors import UserError
 from nmt_repro.evaluation.scores import write_scores
-from nmt_repro.reporting.formats import Section, Table
+from nmt_repro.reporting.formats import Table
 from nmt_repro.reporting.report import redraw
+from nmt_repro.reporting.sections import Section
 from nmt_repro.reporting.tables import mark
 from nmt_repro.storage import study_records
 from planted import statistics
@@ -146,13 +146,8 @@ def test_markdown_and_latex_escape_text():
     assert r"R\&D 100\% \#1 a\_b \{x\} \$y\$ \textless{}script" in TABLE.latex()
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles(folder):
-    tables = [TABLE.latex(), *(path.read_text() for path in folder.glob("tables/*.tex"))]
-    preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
-    Path("all.tex").write_text("\n".join([preamble, *tables, r"\end{document}"]))
-    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "all"], capture_output=True)
-    assert done.returncode == 0, done.stdout.decode()
+    typeset([TABLE.latex(), *(path.read_text() for path in folder.glob("tables/*.tex"))])
 
 
 def test_a_record_of_a_later_release_is_refused(folder):

@@ -1,4 +1,4 @@
-"""The papers' diagrams, of the models as they are built here. Lengths are in inches."""
+"""The papers' diagrams, of the models as they are built here. A column is 3.3 units wide."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from matplotlib.patches import FancyBboxPatch
 from nmt_repro.papers.stored import Stored
 from nmt_repro.reporting.drawing import COLUMN
 
+WIDTH = 3.3
 LAYER, ADDED, PLAIN = "0.93", "#BFDDF2", "none"
 Point = tuple[float, float]
 
@@ -27,9 +28,9 @@ class Box(NamedTuple):
 
 class Canvas:
     def __init__(self, figure: Figure, height: float) -> None:
-        figure.set_size_inches(COLUMN, height)
+        figure.set_size_inches(COLUMN, height * COLUMN / WIDTH)
         figure.set_layout_engine("none")
-        self.axes = figure.add_axes((0, 0, 1, 1), xlim=(0, COLUMN), ylim=(0, height))
+        self.axes = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(0, height))
         self.axes.set_axis_off()
         self.labels: list[str] = []
 

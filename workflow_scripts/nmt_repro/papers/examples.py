@@ -7,7 +7,8 @@ import pandas as pd
 
 from nmt_repro.config.papers import NIST_BIG
 from nmt_repro.papers.stored import Stored
-from nmt_repro.reporting.formats import Cell, Section, Span, Table
+from nmt_repro.reporting.formats import Table
+from nmt_repro.reporting.sections import Cell, Section, Span, cell_text
 from nmt_repro.storage.paper_records import Sentences
 
 # Chinese and Japanese are compared by character, and other scripts by word.
@@ -62,7 +63,7 @@ def _table(stored: Stored, record: Sentences | None, title: str, caption: str) -
         rules.append(len(rows))
         rows += [[name, cell] for name, cell in shown.items()]
         data += [
-            (outcome.label, sentence.place, sentence.seed, n, _bracketed(c))
+            (outcome.label, sentence.place, sentence.seed, n, cell_text(c, marked="[[{}]]"))
             for n, c in shown.items()
         ]
     if not rows:
@@ -70,9 +71,3 @@ def _table(stored: Stored, record: Sentences | None, title: str, caption: str) -
     part = Section(outcome.label, ["", "Text"], rows, 2, rules=rules[1:], wraps=True)
     frame = pd.DataFrame(data, columns=["dataset", "place", "seed", "line", "text"])
     return Table(title, caption, [part], frame)
-
-
-def _bracketed(cell: Cell) -> str:
-    if isinstance(cell, str):
-        return cell
-    return "".join(f"[[{span.text}]]" if span.is_marked else span.text for span in cell)

@@ -13,7 +13,8 @@ from nmt_repro.papers.cells import BESIDE, LEGEND, MARKS, CellKey, Cells, publis
 from nmt_repro.papers.measures import speed_changes
 from nmt_repro.papers.ratings import FAULTS, Ratings
 from nmt_repro.papers.stored import AVERAGE, Measured, Outcome, Stored
-from nmt_repro.reporting.formats import Section, Table
+from nmt_repro.reporting.formats import Table
+from nmt_repro.reporting.sections import Section
 from nmt_repro.storage.paper_records import Speeds
 
 RIVALS = ("async_bidirectional", "future_kd", "sync_bidirectional", "future_cost")

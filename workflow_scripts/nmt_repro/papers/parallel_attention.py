@@ -7,7 +7,8 @@ from nmt_repro.papers import tables
 from nmt_repro.papers.cells import BESIDE, LEGEND, CellKey, Cells, PaperNumber, published_numbers
 from nmt_repro.papers.measures import speed_changes
 from nmt_repro.papers.stored import Measured, Stored
-from nmt_repro.reporting.formats import Section, Table
+from nmt_repro.reporting.formats import Table
+from nmt_repro.reporting.sections import Section
 from nmt_repro.text.metrics import SENTENCE_MEAN
 
 UNUSED = "parallel_wmt14_en_fr"

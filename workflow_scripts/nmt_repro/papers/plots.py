@@ -30,7 +30,7 @@ def _begin(figure: Figure, outcome: Outcome, height: float, has_data: bool) -> b
     lacking = len(outcome.record.unfinished) if outcome.record and has_data else 0
     title = outcome.label + (f", without {lacking} of its runs" if lacking else "")
     figure.set_size_inches(COLUMN, height if has_data else 1.2)
-    figure.suptitle(textwrap.fill(title, 52), size=8)
+    figure.suptitle(textwrap.fill(title, 46), size=8)
     if not has_data:
         figure.text(0.5, 0.4, outcome.measured("", {}).absence, ha="center", size=12, color="0.4")
     return has_data
@@ -53,11 +53,13 @@ def lambda_sweep(stored: Stored, figure: Figure) -> pd.DataFrame:
         for name, value in sweep.systems.items():
             rows += [(sweep.system, value, s) for s in outcome.score(name, VALID).by_seed.values()]
     data = over_seeds(pd.DataFrame(rows, columns=["system", "value", "score"]), ["system", "value"])
-    if _begin(figure, outcome, 2.6, bool(rows)):
+    if _begin(figure, outcome, 2.2, bool(rows)):
         axes = figure.subplots()
         _lines(axes, outcome, data[data.system != baseline], "value")
         for row in data[data.system == baseline].fillna(0).itertuples():
-            axes.axhline(row.mean, color="black", label=baseline)
+            axes.axhline(
+                row.mean, color="black", label=line_style(outcome.outline, baseline)["label"]
+            )
             axes.axhspan(row.mean - row.sd, row.mean + row.sd, color="0.88", zorder=0)
         axes.set_xticks(data.value.dropna())
         label = f"Validation {METRICS[outcome.metrics[0]]}"
@@ -78,7 +80,7 @@ def lengths(stored: Stored, figure: Figure) -> pd.DataFrame:
         columns=columns,
     ).astype({"score": float})
     data = over_seeds(rows, ["system", *columns[2:5]])
-    if _begin(figure, outcome, 2.8, not rows.empty):
+    if _begin(figure, outcome, 2.4, not rows.empty):
         axes = figure.subplots()
         _lines(axes, outcome, data.assign(place=data.groupby("system").cumcount()), "place")
         labels = [
@@ -103,7 +105,7 @@ def _by_epoch(
         for point in points(run).items()
     ]
     data = over_seeds(pd.DataFrame(rows, columns=["system", "epoch", "score"]), ["system", "epoch"])
-    if _begin(figure, outcome, 2.6, bool(rows)):
+    if _begin(figure, outcome, 2.2, bool(rows)):
         axes = figure.subplots()
         _lines(axes, outcome, data, "epoch")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))

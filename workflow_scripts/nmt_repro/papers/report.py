@@ -80,7 +80,14 @@ def _heading(paper: str, name: str) -> str:
 def _table(stored: Stored, name: str) -> Table:
     table = TABLES[stored.name][name](stored)
     title = table.title if name == "controls" else f"{_heading(stored.name, name)}: {table.title}"
-    return replace(table, title=f"{title} (rehearsal)" if _is_rehearsal(stored) else title)
+    outlines = [experiment.outline for experiment in stored.paper.experiments.values()]
+    labels = {system: outline.label(system) for outline in outlines for system in outline.labels}
+    parts = [
+        replace(part, rows=[[labels.get(first, first), *rest] for first, *rest in part.rows])
+        for part in table.parts
+    ]
+    title = f"{title} (rehearsal)" if _is_rehearsal(stored) else title
+    return replace(table, title=title, parts=parts)
 
 
 def _is_rehearsal(stored: Stored) -> bool:
@@ -93,7 +100,9 @@ def _save_table(stored: Stored, name: str) -> None:
 
 
 def _save_figure(stored: Stored, name: str) -> None:
-    save_drawing(partial(FIGURES[stored.name][name].draw, stored), stored.folder / "figures" / name)
+    labels = (s for each in stored.paper.experiments.values() for s in each.outline.labels.values())
+    draw = partial(FIGURES[stored.name][name].draw, stored)
+    save_drawing(draw, stored.folder / "figures" / name, "".join(labels))
 
 
 def write_table(paper: str, name: str) -> None:

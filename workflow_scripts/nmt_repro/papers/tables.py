@@ -8,7 +8,8 @@ from nmt_repro.papers.cells import BESIDE, CellKey, Cells
 from nmt_repro.papers.claims import Claim
 from nmt_repro.papers.measures import Contrast, score
 from nmt_repro.papers.stored import AVERAGE, Stored
-from nmt_repro.reporting.formats import Section, Table
+from nmt_repro.reporting.formats import Table
+from nmt_repro.reporting.sections import Section
 
 
 def selection_note(stored: Stored, studies: Sequence[str]) -> str:

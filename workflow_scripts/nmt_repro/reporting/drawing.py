@@ -1,5 +1,6 @@
 """How every figure looks, and how it is saved."""
 
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,18 +9,20 @@ import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
+from nmt_repro.reporting.fonts import fonts_for
 from nmt_repro.reporting.formats import save_csv
 from nmt_repro.storage.study_records import StudyOutline
 
-COLUMN = 3.3  # inches, in a two-column paper
+COLUMN, PAGE = 3.03, 6.29  # inches: 7.7 and 16 cm, as in an ACL paper
 # Okabe and Ito's colours. Dashes and markers tell the systems apart in grey, too.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777"]
 DASHES = ["--", "-.", ":", (0, (5, 1, 1, 1, 1, 1))]
 MARKERS = "s^DvP<X>"
 STYLE: Any = {
-    "font.size": 9,
-    "axes.titlesize": 9,
-    "legend.fontsize": 8,
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "legend.fontsize": 7.5,
+    "legend.columnspacing": 1.2,
     "legend.frameon": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -34,33 +37,47 @@ STYLE: Any = {
 
 def line_style(study: StudyOutline, system: str) -> dict[str, Any]:
     """A system looks the same in every figure of its study."""
+    label = f" {study.label(system)}"  # matplotlib leaves out one that begins with an underscore
     if system == study.baseline:
-        return {"label": system, "color": "black", "linestyle": "-", "marker": "o"}
+        return {"label": label, "color": "black", "linestyle": "-", "marker": "o"}
     others = [name for name in study.systems if name != study.baseline]
     index = others.index(system) if system in others else len(others)
     return {
-        "label": system,
+        "label": label,
         "color": COLOURS[index % len(COLOURS)],
         "linestyle": DASHES[index % len(DASHES)],
         "marker": MARKERS[index % len(MARKERS)],
     }
 
 
-def save_drawing(draw: Callable[[Figure], pd.DataFrame], stem: Path) -> None:
-    """As PDF and PNG, with the data that `draw` returns as CSV, and one legend below all panels."""
+def wrapped(text: str, characters: int) -> str:
+    """An underscore is as good a place for a break as a hyphen."""
+    lines = textwrap.wrap(text.replace("_", "_\0 "), characters)
+    return "\n".join(lines).replace("\0 ", "").replace("\0", "")
+
+
+def _add_legend(figure: Figure) -> None:
+    """One below all panels, in as many columns as fit. The figure grows by its height."""
+    handles = {
+        wrapped(label.strip(), 36): handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    for columns in range(min(len(handles), 5), 0, -1):
+        legend = figure.legend(handles.values(), handles, loc="outside lower center", ncols=columns)
+        width, height = legend.get_window_extent().size / figure.dpi
+        if width <= figure.get_figwidth() or columns == 1:
+            figure.set_figheight(figure.get_figheight() + height)
+            return
+        legend.remove()
+
+
+def save_drawing(draw: Callable[[Figure], pd.DataFrame], stem: Path, labels: str = "") -> None:
+    """As PDF and PNG, with the data that `draw` returns as CSV. `labels` choose the fonts."""
     stem.parent.mkdir(exist_ok=True)
-    with mpl.rc_context(STYLE):
+    with mpl.rc_context(STYLE | {"font.family": fonts_for(labels)}):
         figure = Figure(layout="constrained")
         save_csv(draw(figure), stem)
-        handles = {
-            label: handle
-            for axes in figure.axes
-            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-        }
-        if handles:
-            location, columns = "outside lower center", min(3, len(handles))
-            figure.legend(handles.values(), handles.keys(), loc=location, ncols=columns)
+        _add_legend(figure)
         figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
-        figure.savefig(
-            stem.with_suffix(".png"), dpi=300 if figure.get_figwidth() <= COLUMN else 200
-        )
+        figure.savefig(stem.with_suffix(".png"), dpi=240)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from nmt_repro.errors import UserError, unknown
-from nmt_repro.reporting.drawing import line_style, save_drawing
+from nmt_repro.reporting.drawing import COLUMN, PAGE, line_style, save_drawing, wrapped
 from nmt_repro.reporting.results import Results
 
 
@@ -20,18 +20,18 @@ def effects(results: Results, figure: Figure) -> pd.DataFrame:
     study = results.study
     data = pd.concat([results.own_effects(dataset) for dataset in study.datasets])
     panels = data.groupby(["dataset", "test_set"], sort=False)
+    height = 0.7 + _row_height(results, 0.24) * data.system.nunique()
     for [axes], ((dataset, test_set), rows) in zip(
-        _grid(figure, len(panels), 1, 5.2, 0.7 + 0.3 * data.system.nunique()), panels, strict=True
+        _grid(figure, len(panels), 1, height), panels, strict=True
     ):
         for position, row in enumerate(rows.itertuples()):
             style = line_style(study, row.system)
             axes.hlines(position, row.ci_low, row.ci_high, color=style["color"])
             axes.plot(row.effect, position, style["marker"], color=style["color"])
         axes.axvspan(-study.margin, study.margin, color="0.93", zorder=0)
-        axes.set_yticks(range(len(rows)), rows.system)
         findings = axes.secondary_yaxis("right")
-        findings.set_yticks(range(len(rows)), rows.conclusion)
-        _frame_differences(results, axes, dataset, test_set, len(rows))
+        findings.set_yticks(range(len(rows)), rows.conclusion, size=7)
+        _frame_differences(results, axes, dataset, test_set, list(rows.system))
     return data
 
 
@@ -39,9 +39,9 @@ def significance(results: Results, figure: Figure) -> pd.DataFrame:
     study = results.study
     data = pd.concat([results.overall(results.significance, name) for name in study.datasets])
     panels = data.groupby(["dataset", "test_set"], sort=False)
-    height = 0.7 + 0.12 * data.system.nunique() * (1 + len(study.seeds))
+    height = 0.7 + _row_height(results, 0.09 * (1 + len(study.seeds))) * data.system.nunique()
     for [axes], ((dataset, test_set), rows) in zip(
-        _grid(figure, len(panels), 1, 5.2, height), panels, strict=True
+        _grid(figure, len(panels), 1, height), panels, strict=True
     ):
         systems = rows.groupby("system", sort=False)
         for position, (system, seeds) in enumerate(systems):
@@ -49,20 +49,37 @@ def significance(results: Results, figure: Figure) -> pd.DataFrame:
             positions = np.linspace(position - 0.45, position + 0.45, len(seeds) + 2)[1:-1]
             axes.hlines(positions, seeds.ci_low, seeds.ci_high, color=style["color"])
             axes.plot(seeds.delta, positions, style["marker"], color=style["color"])
-        axes.set_yticks(range(len(systems)), rows.system.unique())
-        _frame_differences(results, axes, dataset, test_set, len(systems))
+        _frame_differences(results, axes, dataset, test_set, list(rows.system.unique()))
     return data
 
 
+def _tick_label(results: Results, system: str) -> str:
+    return wrapped(results.study.label(system), 16)
+
+
+def _row_height(results: Results, least: float) -> float:
+    lines = max(_tick_label(results, system).count("\n") + 1 for system in results.study.systems)
+    return max(least, 0.06 + 0.125 * lines)
+
+
+def _title(results: Results, dataset: str, *more: str, characters: int = 40) -> str:
+    return wrapped(", ".join([results.label(dataset), *more]), characters)
+
+
+def _difference(results: Results, of: str) -> str:
+    return wrapped(f"Δ {of} from {results.study.label(results.study.baseline)}", 28)
+
+
 def _frame_differences(
-    results: Results, axes: Axes, dataset: str, test_set: str, rows: int
+    results: Results, axes: Axes, dataset: str, test_set: str, systems: list[str]
 ) -> None:
     axes.axvline(0, color="black")
     axes.yaxis.grid(False)
+    axes.set_yticks(range(len(systems)), [_tick_label(results, s) for s in systems], size=7.5)
     axes.set(
-        title=f"{results.label(dataset)}, {test_set}",
-        xlabel=f"{results.metric_label(dataset)} difference from {results.study.baseline}",
-        ylim=(rows - 0.5, -0.5),
+        title=_title(results, dataset, test_set, characters=28),
+        xlabel=_difference(results, results.metric_label(dataset)),
+        ylim=(len(systems) - 0.5, -0.5),
     )
 
 
@@ -72,26 +89,27 @@ def by_length(results: Results, figure: Figure) -> pd.DataFrame:
     effects = results.effects_by_length
     columns = 2 if effects.ci_low.notna().any() else 1
     for [axes, *beside], ((dataset, test_set), rows) in zip(
-        _grid(figure, len(panels), columns, 3 + 2.2 * columns), panels, strict=True
+        _grid(figure, len(panels), columns), panels, strict=True
     ):
         for system, line in rows.groupby("system", sort=False):
             style = line_style(results.study, system)
             axes.errorbar(range(len(line)), line["mean"], line.sd.fillna(0), capsize=2, **style)
         buckets = rows.drop_duplicates("bucket")
-        labels = [f"{row.bucket}\n({row.sentences:,})" for row in buckets.itertuples()]
-        axes.set_xticks(range(len(labels)), labels)
+        ticks = [bucket.replace("\N{EN DASH}", "\N{EN DASH}\n") for bucket in buckets.bucket]
+        ticks = ticks if len(ticks) > 5 else list(buckets.bucket)
+        labels = [f"{t}\n({n:,})" for t, n in zip(ticks, buckets.sentences, strict=True)]
+        axes.set_xticks(range(len(labels)), labels, size=7)
         axes.set(
-            title=f"{results.label(dataset)}, {test_set}",
+            title=_title(results, dataset, test_set),
             xlabel=f"Source {results.study.datasets[dataset].length_unit} (sentences)",
             ylabel=results.metric_label(dataset),
         )
         for right in beside:
             own = effects[(effects.dataset == dataset) & (effects.test_set == test_set)]
             _plot_length_effects(results, right, own, list(buckets.min_length))
-            right.set_xticks(range(len(labels)), buckets.bucket)
-            right.set(xlabel="Source length", ylabel=f"Difference from {results.study.baseline}")
-            for panel in (axes, right):
-                panel.tick_params("x", labelsize=7)
+            right.set_xticks(range(len(ticks)), ticks, size=7)
+            label = _difference(results, results.metric_label(dataset))
+            right.set(xlabel="Source length", ylabel=label)
     return data.drop(columns="bucket")
 
 
@@ -112,17 +130,16 @@ def sweep(results: Results, figure: Figure) -> pd.DataFrame:
     study = results.study
     assert study.sweep
     frames = {dataset: results.sweep(dataset) for dataset in study.datasets}
-    for [axes], (dataset, rows) in zip(
-        _grid(figure, len(frames), 1, 4), frames.items(), strict=True
-    ):
+    for [axes], (dataset, rows) in zip(_grid(figure, len(frames), 1), frames.items(), strict=True):
         swept = rows[rows.value.notna()]
         style = line_style(results.study, study.sweep.system)
         axes.errorbar(swept.value, swept["mean"], swept.sd.fillna(0), capsize=2, **style)
         for baseline in rows[rows.value.isna()].itertuples():
-            axes.axhline(baseline.mean, color="black", label=f"{baseline.system} (baseline)")
+            label = line_style(study, baseline.system)["label"]
+            axes.axhline(baseline.mean, color="black", label=f"{label} (baseline)")
         axes.set_xticks(swept.value)
         label = f"Validation {results.metric_label(dataset)}"
-        axes.set(title=results.label(dataset), xlabel=study.sweep.setting, ylabel=label)
+        axes.set(title=_title(results, dataset), xlabel=study.sweep.setting, ylabel=label)
     return pd.concat(frames.values())
 
 
@@ -130,13 +147,13 @@ def learning_curves(results: Results, figure: Figure) -> pd.DataFrame:
     data = _curves(results)
     data = data[data.quantity == "nll_loss"]
     panels = data.groupby("dataset", sort=False)
-    for row, (dataset, rows) in zip(_grid(figure, len(panels), 2, 6.8), panels, strict=True):
+    for row, (dataset, rows) in zip(_grid(figure, len(panels), 2), panels, strict=True):
         row[1].sharey(row[0])
         for axes, split, name in zip(
             row, ("train", "valid"), ("training", "validation"), strict=True
         ):
             _plot_runs(results, axes, rows[rows.split == split])
-            axes.set(title=f"{results.label(dataset)}, {name}", xlabel="Update", yscale="log")
+            axes.set(title=_title(results, dataset, name), xlabel="Update", yscale="log")
             axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
             axes.yaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_minor_formatter(NullFormatter())
@@ -164,12 +181,14 @@ def agreement(results: Results, figure: Figure) -> pd.DataFrame:
     panels = data.groupby("dataset", sort=False)
     # Records of format 1 may lack the last two.
     shown = list(AGREEMENT_PANELS.items())[: 10 if "r_variance" in set(data.quantity) else 8]
-    rows_of_axes = _grid(figure, 2 * len(panels), len(shown) // 2, 7.4, 1.9)
+    rows_of_axes = _grid(figure, 2 * len(panels), len(shown) // 2, 1.5)
     grid = iter(axes for row in rows_of_axes for axes in row)
     for dataset, rows in panels:
         for (quantity, title), axes in zip(shown, grid, strict=False):
             _plot_runs(results, axes, rows[rows.quantity == quantity])
-            axes.set(title=title if len(panels) == 1 else f"{dataset}\n{title}", xlabel="Update")
+            lines = [title] if len(panels) == 1 else [dataset, title]
+            axes.set(title="\n".join(wrapped(line, 17) for line in lines), xlabel="Update")
+            axes.tick_params(labelsize=7)
     return data
 
 
@@ -185,10 +204,9 @@ def _plot_runs(results: Results, axes: Axes, rows: pd.DataFrame) -> None:
         axes.plot(line["update"], line.value, **style)
 
 
-def _grid(
-    figure: Figure, rows: int, columns: int, width: float, row_height: float = 2.9
-) -> Iterator[list[Axes]]:
-    figure.set_size_inches(width, row_height * max(rows, 1) + 0.3)
+def _grid(figure: Figure, rows: int, columns: int, row_height: float = 2.2) -> Iterator[list[Axes]]:
+    """One column of a paper wide, or with panels side by side two."""
+    figure.set_size_inches(COLUMN if columns == 1 else PAGE, row_height * max(rows, 1))
     return map(list, figure.subplots(rows, columns, squeeze=False) if rows else [])
 
 
@@ -241,7 +259,8 @@ FIGURES = {
 def save_figure(results: Results, name: str) -> None:
     if name not in results.study.figures:
         raise UserError(f"in this study, {unknown('figure', name, results.study.figures)}")
-    save_drawing(partial(FIGURES[name].draw, results), results.folder / "figures" / name)
+    labels = "".join(results.study.labels.values())
+    save_drawing(partial(FIGURES[name].draw, results), results.folder / "figures" / name, labels)
 
 
 def draw_figure(record: Path, name: str) -> None:

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from nmt_repro.reporting.figures import FIGURES, save_figure
+from nmt_repro.reporting.latex import latex_prose, with_macros
 from nmt_repro.reporting.pages import embedded, study_notes, write_page
 from nmt_repro.reporting.results import Results
+from nmt_repro.reporting.setup import describe_setup
 from nmt_repro.reporting.tables import build_table, save_table
 
 
@@ -29,6 +31,8 @@ def _save_report(results: Results) -> None:
         results.folder / "report.html",
         "study.html.j2",
         study=study,
+        setup=(setup := describe_setup(results)),
+        setup_latex=with_macros(latex_prose(setup)),
         conclusions=results.conclusions,
         notes=[*study.edited_methods.values(), *map(str, study.unfinished), *study_notes(study)],
         tables={name: build_table(results, name) for name in study.tables},

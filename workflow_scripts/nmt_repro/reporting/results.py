@@ -67,6 +67,15 @@ class Results:
     def label(self, dataset: str) -> str:
         return self.study.datasets[dataset].label(dataset)
 
+    def signatures(self, dataset: str, metrics: Sequence[str] = ()) -> str:
+        """Of its test scores, as a caption has them. By default, of the first metric alone."""
+        rows = self.scores[(self.scores.dataset == dataset) & (self.scores.test_set != VALID)]
+        found = {
+            METRICS[metric]: rows.signature[rows.metric == metric].unique()
+            for metric in metrics or [self.metric(dataset)]
+        }
+        return " ".join(f"{name}: {' and '.join(s)}." for name, s in found.items() if len(s))
+
     def metric(self, dataset: str) -> str:
         return self.study.datasets[dataset].metrics[0]
 
@@ -95,6 +104,9 @@ class Results:
     def conclusions(self) -> list[str]:
         rows, study = self.study.headline_effects(self.folder), self.study
         prefix = "{dataset}: " if len(study.datasets) > 1 else ""
+        rows = [
+            row | {side: study.label(row[side]) for side in ("system", "baseline")} for row in rows
+        ]
         return [prefix.format(**row) + describe_effect(row, study.margin) for row in rows]
 
     def own_effects(self, dataset: str) -> pd.DataFrame:

@@ -11,8 +11,9 @@ import pandas as pd
 from nmt_repro.config.corpora import VALID
 from nmt_repro.errors import UserError, unknown
 from nmt_repro.labels import METRICS, MISSING, SELECTIONS, mean_and_sd, number
-from nmt_repro.reporting.formats import Section, Table
+from nmt_repro.reporting.formats import Table
 from nmt_repro.reporting.results import Results, over_seeds
+from nmt_repro.reporting.sections import Section
 from nmt_repro.storage.records import Candidate
 
 MARKS = {0.01: "†", 0.05: "*"}
@@ -55,18 +56,25 @@ def _scores_part(results: Results, dataset: str, rows: pd.DataFrame) -> Section:
         if gap.dataset == dataset:
             listed |= {(s, gap.system) for s in ([""] if gap.seed is None else study.selections)}
     shown = [
-        [selection or MISSING, system]
+        [selection or MISSING, study.label(system)]
         + [cells.get((selection, system, *column), MISSING) for column in columns]
         + [results.gaps(dataset, system)]
         for selection in [*study.selections, ""]
         for system in study.systems
         if (selection, system) in listed
     ]
-    header = ["Selection", "System", *(f"{name} {METRICS[m]}" for name, m in columns), "Left out"]
-    used = slice(0 if study.selections else 1, None if any(row[-1] for row in shown) else -1)
-    return Section(
-        results.label(dataset), header[used], [row[used] for row in shown], 2 - used.start
+    header = ["Selection", "System", *(METRICS[metric] for _, metric in columns), "Left out"]
+    part = Section(
+        results.label(dataset),
+        header,
+        shown,
+        2,
+        [("", 2), *((name, 1) for name, _ in columns), ("", 1)],
+        folds=["Selection"] if study.selections else [],
+        signatures=results.signatures(dataset, study.datasets[dataset].metrics),
     )
+    has_gaps = any(row[-1] for row in shown)
+    return part.with_columns(range(0 if study.selections else 1, len(header) - (not has_gaps)))
 
 
 def scores(results: Results) -> Table:
@@ -81,8 +89,8 @@ def scores(results: Results) -> Table:
     parts = [_scores_part(results, name, data[data.dataset == name]) for name in study.datasets]
 
     caption = (
-        f"* and † mark a difference from {study.baseline}, for better or worse, at p < 0.05 and "
-        "p < 0.01 (paired bootstrap, two-sided)"
+        f"* and † mark a difference from {study.label(study.baseline)}, for better or worse, at "
+        "p < 0.05 and p < 0.01 (paired bootstrap, two-sided)"
     )
     if study.seeds_in_words != "one seed":
         caption = f"Mean ± sample SD over {study.seeds_in_words}. {caption} in every seed."
@@ -104,24 +112,35 @@ def _interval(row: Any) -> str:
 
 def effects(results: Results) -> Table:
     study, sections = results.study, []
-    frames = {dataset: results.own_effects(dataset) for dataset in study.datasets}
-    for dataset, rows in frames.items():
+    frames = []
+    for dataset in study.datasets:
+        frames.append(rows := results.own_effects(dataset))
         shown = [
             [
-                *(row.system, row.test_set, row.conclusion, str(row.seeds)),
+                *(study.label(row.system), row.test_set, row.conclusion, str(row.seeds)),
                 *(number(row.effect, "+.2f"), _interval(row)),
             ]
             for row in rows.itertuples()
         ]
         header = ["System", "Set", "Conclusion", "Seeds", f"Δ {results.metric_label(dataset)}"]
-        sections.append(Section(results.label(dataset), [*header, "Interval"], shown, 3))
+        sections.append(
+            Section(
+                results.label(dataset),
+                [*header, "Interval"],
+                shown,
+                3,
+                folds=["Set", "Seeds"],
+                signatures=results.signatures(dataset),
+            )
+        )
     level = "96% intervals, for seeds that are added at planned looks," if study.max_seeds else ""
     caption = (
-        f"Each system minus {study.baseline}, as a mean over seeds. The {level or '95% intervals'} "
-        "cover the noise of both training and the test set. Equivalent means that the interval "
-        f"contains 0 and lies within ±{study.margin:g}.{results.selection_note}"
+        f"Each system minus {study.label(study.baseline)}, as a mean over seeds. The "
+        f"{level or '95% intervals'} cover the noise of both training and the test set. Equivalent "
+        f"means that the interval contains 0 and lies within ±{study.margin:g}."
+        f"{results.selection_note}"
     )
-    return Table("Effects", caption + study.noted, sections, pd.concat(frames.values()))
+    return Table("Effects", caption + study.noted, sections, pd.concat(frames))
 
 
 def significance(results: Results) -> Table:
@@ -134,7 +153,7 @@ def significance(results: Results) -> Table:
         shown = [
             [
                 row.test_set,
-                row.system,
+                results.study.label(row.system),
                 MISSING if pd.isna(row.seed) else str(row.seed),
                 signed(row.delta) + row.mark,
                 _interval(row),
@@ -150,12 +169,15 @@ def significance(results: Results) -> Table:
                 ["Set", "System", "Seed", delta, "95% interval", "p"],
                 shown,
                 2,
+                folds=["Set", "Seed"],
+                signatures=results.signatures(dataset),
             )
         )
     caption = (
-        f"Each system minus {results.study.baseline}, with the same seed where both are trained. "
-        "The paired bootstrap (1,000 resamples, two-sided) covers the noise of the test set, not "
-        f"that of training. * p < 0.05, † p < 0.01.{results.selection_note}"
+        f"Each system minus {results.study.label(results.study.baseline)}, with the same seed "
+        "where both are trained. The paired bootstrap (1,000 resamples, two-sided) covers the "
+        "noise of the test set, not that of training. * p < 0.05, † p < 0.01."
+        f"{results.selection_note}"
     )
     return Table("Differences in each seed", caption, parts, pd.concat(frames))
 
@@ -164,14 +186,14 @@ def by_length(results: Results) -> Table:
     data = pd.concat([results.lengths(dataset) for dataset in results.study.datasets])
     parts = []
     for (dataset, test_set), rows in data.groupby(["dataset", "test_set"], sort=False):
-        systems = list(rows.system.unique())
+        systems = list(map(results.study.label, rows.system.unique()))
         shown = [
             [bucket, f"{sentences:,}", *map(mean_and_sd, cells["mean"], cells.sd)]
             for (bucket, sentences), cells in rows.groupby(["bucket", "sentences"], sort=False)
         ]
         header = [f"Source {results.study.datasets[dataset].length_unit}", "Sentences", *systems]
         heading = f"{results.label(dataset)}, {test_set}, {results.metric_label(dataset)}"
-        parts.append(Section(heading, header, shown, 1))
+        parts.append(Section(heading, header, shown, 1, signatures=results.signatures(dataset)))
     caption = (
         "The corpus score of each bucket, as mean ± sample SD where there are several seeds. "
         f"Small buckets are noisy.{results.selection_note}"
@@ -188,9 +210,9 @@ def sweep(results: Results) -> Table:
         shown = [
             [
                 *(
-                    (row.system, MISSING)
+                    (study.label(row.system), MISSING)
                     if pd.isna(row.value)
-                    else (study.sweep.system, f"{row.value:g}")
+                    else (study.label(study.sweep.system), f"{row.value:g}")
                 ),
                 str(row.n),
                 mean_and_sd(row.mean, row.sd),
@@ -206,6 +228,7 @@ def sweep(results: Results) -> Table:
                 ["System", study.sweep.setting, "Seeds", score, "Δ", "95% interval"],
                 shown,
                 1,
+                folds=["Seeds"],
             )
         )
     caption = "The sweep never sees a test set. Δ is from the baseline, at equal seed."
@@ -237,7 +260,8 @@ def trainings(results: Results) -> Table:
         header += ["Parameters", "In decoding", "Minutes", "Restarts"]
         shown = [
             [
-                *(row.system, str(row.seed), row.chosen_updates, f"{row.valid_score:.2f}"),
+                *(results.study.label(row.system), str(row.seed)),
+                *(row.chosen_updates, f"{row.valid_score:.2f}"),
                 *(f"{row.parameters:,}", f"{row.decoding_parameters:,}"),
                 *(_minutes(row.minutes, row.minutes_in_all), str(row.restarts)),
             ]
@@ -270,7 +294,8 @@ TABLES: dict[str, Callable[[Results], Table]] = {
 def build_table(results: Results, name: str) -> Table:
     """A table is cited on its own, so its caption names the runs that it lacks."""
     table = TABLES[name](results)
-    gaps = "; ".join(f"{u.system} on {u.dataset}, {u.short}" for u in results.study.unfinished)
+    study = results.study
+    gaps = "; ".join(f"{study.label(u.system)} on {u.dataset}, {u.short}" for u in study.unfinished)
     return replace(table, caption=f"{table.caption} Left out: {gaps}.") if gaps else table
 
 
