@@ -26,6 +26,7 @@ SUBSET_RECORD = "results/carved/{subset}/carving.json"
 PREPARED = "results/prepared/{prepared}"
 SUBWORDS = PREPARED + "/subwords"
 BINARY = PREPARED + "/binary"
+WORD_COUNTS = PREPARED + "/word_counts.json.gz"
 MODEL = "results/models/{fingerprint}"
 TRAINING = MODEL + "/training.json"
 SELECTION = MODEL + "/decoded/{search}/selection.json"
@@ -48,11 +49,12 @@ SCORES = STUDY + "/scores.csv"
 EFFECTS = STUDY + "/effects.csv"
 SCORE_FILES = [
     *(SCORES, STUDY + "/significance.csv", STUDY + "/by_length.csv"),
-    *(EFFECTS, STUDY + "/effects_by_length.csv"),
+    *(EFFECTS, STUDY + "/effects_by_length.csv", STUDY + "/words.csv"),
 ]
 TABLE = STUDY + "/tables/{name}"
 FIGURE = STUDY + "/figures/{name}"
 REPORT = STUDY + "/report.html"
+TRANSLATIONS_PAGE = STUDY + "/translations.html"
 PAPER = "results/papers/{paper}"
 PAPER_RECORD = PAPER + "/paper.json"
 PAPER_SOURCE = PAPER + "/records/{record}.json.gz"

@@ -73,6 +73,8 @@ def print_summary(config: Config, targets: Collection[str]) -> None:
             console.print(f"Left out: {unfinished}", soft_wrap=True)
         report = Path(paths.REPORT.format(study=name)).absolute()
         console.print(f"Report: {report}", soft_wrap=True)
+        if (page := Path(paths.TRANSLATIONS_PAGE.format(study=name))).exists():
+            console.print(f"Translations: {page.absolute()}", soft_wrap=True)
         if name == "demo":
             console.print(f"\n{NEXT_STEPS}", soft_wrap=True)
 

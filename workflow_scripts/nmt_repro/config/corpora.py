@@ -19,6 +19,7 @@ GENERATED_LANGUAGES = ("de", "en", "zh", "ja")
 MetricName = Literal[
     "bleu", "chrf", "uncased_bleu", "tokenized_bleu", "compound_bleu", "sentence_char_bleu"
 ]
+WORD_BLEUS = ("bleu", "uncased_bleu", "tokenized_bleu", "compound_bleu")
 Tokenizer = Literal["auto", "moses", "jieba", "mecab", "none"]
 
 

@@ -13,9 +13,18 @@ MAX_BEAM = 1000
 MaxSeeds = Annotated[int, Field(gt=1, le=100)]
 Precision = Literal["fp32", "mixed", "fp16", "bf16"]
 Selection = Literal["last", "best", "averaged", "overall", "last_five", "last_ten"]
-TableName = Literal["effects", "scores", "significance", "by_length", "sweep", "trainings"]
+TableName = Literal[
+    "effects",
+    "scores",
+    "significance",
+    "by_length",
+    "sweep",
+    "trainings",
+    "length_ratio",
+    "word_accuracy",
+]
 FigureName = Literal[
-    "effects", "significance", "by_length", "learning_curves", "sweep", "agreement"
+    "effects", "significance", "by_length", "learning_curves", "sweep", "agreement", "word_accuracy"
 ]
 
 

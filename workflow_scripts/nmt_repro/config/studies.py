@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from pydantic import ValidationError
 
-from nmt_repro.config.corpora import Dataset
+from nmt_repro.config.corpora import WORD_BLEUS, Dataset
 from nmt_repro.config.layers import stated_claims
 from nmt_repro.config.papers import PAPERS, TARGETS
 from nmt_repro.config.schema import Config, Recipe, Study, System
@@ -118,6 +118,7 @@ def impossible_analyses(config: Config, study: Study) -> set[str]:
         "effects": len(study.systems) > 1,
         "significance": len(study.systems) > 1,
         "by_length": any({*d.test_sets} & {*d.sets_with_source} for d in datasets),
+        "length_ratio": any({*d.metrics} & {*WORD_BLEUS} for d in datasets),
         "sweep": study.sweep,
         "trainings": trained,
         "learning_curves": trained,

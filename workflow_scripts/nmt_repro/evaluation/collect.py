@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import get_args
 
 from nmt_repro.config.schema import FigureName, TableName
-from nmt_repro.paths import FIGURE_FORMATS, TABLE_FORMATS
+from nmt_repro.paths import FIGURE_FORMATS, TABLE_FORMATS, TRANSLATIONS_PAGE
 from nmt_repro.storage.records import DataStats, Statistics
 from nmt_repro.storage.study_records import StudyOutline, StudyRecord, Unfinished
 
@@ -32,6 +32,7 @@ def collect(
             for file in output.parent.glob(f"{kind}/{name}.*"):
                 if file.suffix in (*TABLE_FORMATS, *FIGURE_FORMATS):
                     file.unlink()
+    output.with_name(Path(TRANSLATIONS_PAGE).name).unlink(missing_ok=True)
     StudyRecord(
         key=key,
         **outline.model_dump(),

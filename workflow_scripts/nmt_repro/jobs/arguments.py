@@ -35,6 +35,15 @@ class Scoring(BaseModel):
     sets: dict[str, Bitext]
 
 
+class Translated(BaseModel):
+    """A system's finished translations, by test set."""
+
+    dataset: str
+    system: str
+    seed: int | None
+    files: dict[str, Bitext]
+
+
 class Member(BaseModel):
     """One of the finished runs that a job looks at."""
 

@@ -15,6 +15,7 @@ from nmt_repro import paths
 from nmt_repro.errors import UserError
 
 FORMAT_VERSION = 1
+WHOLE_MATCH = 2520  # of a word. Up to ten occurrences can share it without a remainder
 R = TypeVar("R", bound="Record")
 
 
@@ -279,6 +280,14 @@ class Scored(BaseModel):
     rows: list[list[int]]  # SacreBLEU's sufficient statistics, a row for each sentence
 
 
+class Matches(BaseModel):
+    """How much of each word of a test set's references one translation has."""
+
+    selection: str | None
+    test_set: str
+    rows: list[list[int]]  # for each sentence and word, up to WHOLE_MATCH
+
+
 class Statistics(View):
     """All that is needed to score one run, or one set of finished translations. It has no text."""
 
@@ -289,6 +298,9 @@ class Statistics(View):
     scored: list[Scored]
     notes: list[str]
     seed: int | None = None  # of finished translations that are one of a list
+    matches: list[Matches] = []
+    # By set, the digits of each word's count: in the training text for a run, else in the set.
+    frequencies: dict[str, list[list[int]]] = {}
 
     @property
     def any_seed(self) -> int | None:

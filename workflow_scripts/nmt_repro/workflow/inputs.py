@@ -89,7 +89,7 @@ class Inputs:
             (paths.TABLE, outline.tables, paths.TABLE_FORMATS),
             (paths.FIGURE, outline.figures, paths.FIGURE_FORMATS),
         ]
-        files = (paths.STUDY_RECORD, *paths.SCORE_FILES, paths.REPORT)
+        files = (paths.STUDY_RECORD, *paths.SCORE_FILES, paths.REPORT, paths.TRANSLATIONS_PAGE)
         return [path.format(study=study) for path in files] + [
             pattern.format(study=study, name=name) + suffix
             for pattern, names, suffixes in kinds

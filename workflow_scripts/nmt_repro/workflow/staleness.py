@@ -74,7 +74,8 @@ class Staleness:
         if receipt:  # it was killed or failed, so what follows it is of its earlier output
             return True
         # Without a receipt, as from an earlier release, a cheap result is made again if it can be.
-        return bool(made) and all(Path(name).exists() for name in job.input)
+        needed = [name for name in job.input if not name.endswith(Path(paths.WORD_COUNTS).name)]
+        return bool(made) and all(Path(name).exists() for name in needed)
 
     def install(self, dag_class: Any, file_class: Any, job_class: Any) -> None:
         """Snakemake has no trigger on content, and its trigger on times cannot be turned off."""
