@@ -1,8 +1,13 @@
 # Name each run's results -> per-sentence statistics -> one record for the study -> its scores.
 
+from nmt_repro.workflow.text_inputs import TextInputs
+
+texts = TextInputs(find)
+
 # With the environment, since it pins SacreBLEU.
 SCORING_CODE = [
     *paths.code("config/languages", "text", "text/reading", "evaluation/statistics"),
+    *paths.code("evaluation/word_matches"),
     paths.PROJECT / "envs/analysis.yaml",
 ]
 
@@ -51,6 +56,26 @@ rule copy_translation:
         " cp {input.decoded:q}/{wildcards.selection}.tok {output.tokens:q}"
 
 
+rule _count_words:
+    input:
+        ancient(lambda w: needed_for(paths.WORD_COUNTS, w, find.prepared(w).train)),
+    output:
+        counts=paths.WORD_COUNTS,
+    log:
+        "results/logs/count_words/{prepared}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        flags=lambda w: flags(
+            tokenization=find.prepared(w).scoring([]).tokenization,
+            train=find.prepared(w).train.text,
+        ),
+    shell:
+        "python -m nmt_repro.jobs.call evaluation.word_matches.count_words {params.flags:q}"
+        " --output {output.counts:q} &> {log:q}"
+
+
 rule score_run:
     input:
         run=paths.RUN_RECORD,
@@ -61,6 +86,7 @@ rule score_run:
             test_set=find.run(w).sets,
         ),
         texts=ancient(lambda w: produced(*find.run(w).splits)),
+        counts=ancient(texts.word_counts),
         changed=lambda w: staleness.if_changed(paths.RUN_STATISTICS, w, find.run(w).key),
         code=SCORING_CODE,
     output:
@@ -71,7 +97,9 @@ rule score_run:
     conda:
         "../envs/analysis.yaml"
     params:
-        flags=lambda w: flags(scoring=find.run(w).data.scoring(find.run(w).sets)),
+        flags=lambda w: flags(
+            scoring=find.run(w).data.scoring(find.run(w).sets), word_counts=texts.word_counts(w)
+        ),
     shell:
         "python -m nmt_repro.jobs.call evaluation.statistics.score_run {params.flags:q}"
         " --run {input.run:q} --output {output.record:q} &> {log:q}"

@@ -1,4 +1,4 @@
-# Tables, figures and the report. They read nothing but a study's own folder.
+# Tables, figures and the report. They read nothing but a study's own folder. And the translations.
 
 REPORTING_CODE = paths.code("labels", "reporting")
 
@@ -55,6 +55,26 @@ rule write_report:
     shell:
         "python -m nmt_repro.jobs.call reporting.report.write_report"
         " --record {input.record:q} &> {log:q}"
+
+
+# The one result of a study that holds corpus text. No other rule reads it.
+rule _write_translations:
+    input:
+        record=paths.STUDY_RECORD,
+        texts=ancient(texts.page_texts),
+        code=REPORTING_CODE,
+    output:
+        page=paths.TRANSLATIONS_PAGE,
+    log:
+        "results/logs/write_translations/{study}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        flags=lambda w: flags(**texts.page(w)),
+    shell:
+        "python -m nmt_repro.jobs.call reporting.translations.write_translations {params.flags:q}"
+        " --record {input.record:q} --output {output.page:q} &> {log:q}"
 
 
 # For `figures`. The record is no input here, or Snakemake would look behind it, and train.

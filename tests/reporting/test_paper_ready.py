@@ -11,6 +11,7 @@ from matplotlib.text import Text
 
 from helpers import config_of
 from latex import TIMES, printed, typeset
+from nmt_repro.evaluation.word_accuracy import WORD_COLUMNS
 from nmt_repro.paths import PROJECT
 from nmt_repro.planning.plan import Plan
 from nmt_repro.reporting import latex
@@ -33,6 +34,7 @@ def study(tmp_path_factory):
     """The published Multi30k study with labels, and each figure as it was saved."""
     folder = tmp_path_factory.mktemp("published") / "multi30k"
     shutil.copytree(PROJECT / "results/published/multi30k", folder)
+    (folder / "words.csv").write_text(",".join(WORD_COLUMNS))
     record = Results(folder / "study.json.gz").study
     record.model_copy(update={"labels": LABELS}).save(folder / "study.json.gz")
     figures, save = {}, Figure.savefig
@@ -139,9 +141,8 @@ def test_figures_are_a_column_or_a_page_wide_with_all_their_text_inside(study):
         drawn, page = figure.get_tightbbox(), figure.bbox_inches.padded(0.01)
         assert page.contains(*drawn.min) and page.contains(*drawn.max), name
     legend = [text.get_text() for text in figures["by_length"].legends[0].get_texts()]
-    assert [text.replace("\n", " ") for text in legend if text != "funmt_reverse_only"] == list(
-        LABELS.values()
-    )
+    shown = {"".join(text.split()) for text in legend}
+    assert shown == {"funmt_reverse_only", *("".join(text.split()) for text in LABELS.values())}
 
 
 def test_the_set_up_has_the_facts_of_the_record(study):

@@ -23,10 +23,11 @@ SELECTIONS = {
 MISSING = "\N{EN DASH}"
 
 
-def mean_and_sd(mean: float | None, sd: float | None) -> str:
+def mean_and_sd(mean: float | None, sd: float | None, digits: int = 2) -> str:
     if mean is None or math.isnan(mean):
         return MISSING
-    return f"{mean:.2f}" if sd is None or math.isnan(sd) else f"{mean:.2f} ± {sd:.2f}"
+    spread = "" if sd is None or math.isnan(sd) else f" ± {sd:.{digits}f}"
+    return f"{mean:.{digits}f}{spread}"
 
 
 def number(value: float | None, form: str) -> str:

@@ -23,6 +23,11 @@ def resampled_means(values: Sequence[float]) -> NDArray[np.float64]:
     return np.array([counts @ values for counts in _resamples(len(values))]) / len(values)
 
 
+def resampled_totals(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The sum of the rows of each resample."""
+    return np.array([counts @ rows for counts in _resamples(len(rows))])
+
+
 class Sample:
     """One system's statistics on one set. All samples of one size are resampled alike."""
 
@@ -33,7 +38,7 @@ class Sample:
 
     @cached_property
     def resampled_scores(self) -> NDArray[np.float64]:
-        return np.array([self._score(counts @ self.rows) for counts in _resamples(len(self.rows))])
+        return np.array(list(map(self._score, resampled_totals(self.rows))))
 
     def _score(self, totals: NDArray[np.float64]) -> float:
         return score_of_totals(self.metric, totals.astype(np.int64).tolist())

@@ -27,6 +27,7 @@ def publish(
     selections = outline.selections[:1]
     for member in known:
         member.scored = [s for s in member.scored if s.selection in (None, *selections)]
+        member.matches = [m for m in member.matches if m.selection in (None, *selections)]
     by_key = {
         (member.dataset, member.system, member.key): member for member in known if member.scored
     }

@@ -11,6 +11,7 @@ from nmt_repro.evaluation.bootstrap import Comparison, compare
 from nmt_repro.evaluation.conclusions import EFFECT_COLUMNS, LENGTH_COLUMNS, Conclusions
 from nmt_repro.evaluation.entries import Entry, ScoreKey, study_entries
 from nmt_repro.evaluation.lengths import Bucket, by_length
+from nmt_repro.evaluation.word_accuracy import WORD_COLUMNS, word_rows
 from nmt_repro.storage.study_records import StudyRecord, WantedSeeds
 
 
@@ -41,6 +42,7 @@ def write_scores(record: Path) -> None:
     conclusions = Conclusions(study, entries)
     _write(folder / "effects.csv", EFFECT_COLUMNS, conclusions.effects())
     _write(folder / "effects_by_length.csv", LENGTH_COLUMNS, conclusions.effects_by_length())
+    _write(folder / "words.csv", WORD_COLUMNS, word_rows(study, conclusions.looks))
     if study.max_seeds:
         wanted = WantedSeeds(key=study.first_look, seeds=conclusions.wanted)
         wanted.save(folder / paths.WANTED_SEEDS)

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import regex
 
-from nmt_repro.config.corpora import Tokenization
+from nmt_repro.config.corpora import VALID, Tokenization
 from nmt_repro.config.languages import is_unspaced
 from nmt_repro.errors import UserError
+from nmt_repro.evaluation.word_matches import frequencies, matches, read_counts, reference_words
 from nmt_repro.jobs.arguments import Scoring
-from nmt_repro.storage.records import RunRecord, Scored, Statistics
-from nmt_repro.text.metrics import ON_TOKENS, sentence_statistics
+from nmt_repro.storage.records import Matches, RunRecord, Scored, Statistics
+from nmt_repro.text.metrics import ON_TOKENS, scored_words, sentence_statistics
 from nmt_repro.text.reading.bitext import Bitext, Segment, describe_empty_references, in_order_of
 from nmt_repro.text.reading.lines import describe_decomposed, read_lines, unequal_lines
 from nmt_repro.text.suspicions import SAMPLED_LINES, find_markers
@@ -28,7 +29,8 @@ class Translation(NamedTuple):
 Translations = Mapping[tuple[str | None, str], Translation]  # by selection and set
 
 
-def score_run(scoring: Scoring, run: Path, output: Path) -> None:
+def score_run(scoring: Scoring, run: Path, output: Path, word_counts: Sequence[Path] = ()) -> None:
+    """`word_counts` has those of the training text, if the run has a test set."""
     record, translations = RunRecord.load(run), {}
     for selection in record.selection.chosen:
         for name in scoring.sets:
@@ -37,7 +39,8 @@ def score_run(scoring: Scoring, run: Path, output: Path) -> None:
                 list(read_lines(Path(f"{stem}.{suffix}"))) for suffix in ("txt", "tok")
             )
             translations[selection or None, name] = Translation(f"{stem}.txt", lines, tokens)
-    _score(record.key, record.system, record, scoring, translations).save(output)
+    counts = read_counts(word_counts[0]) if word_counts else None
+    _score(record.key, record.system, record, scoring, translations, counts).save(output)
 
 
 def score_external(
@@ -47,11 +50,16 @@ def score_external(
         (None, name): Translation(str(text), in_order_of(scoring.sets[name], text), None)
         for name, text in translations.items()
     }
-    _score(key, system, None, scoring, by_set).save(output)
+    _score(key, system, None, scoring, by_set, None).save(output)
 
 
 def _score(
-    key: str, system: str, run: RunRecord | None, scoring: Scoring, translations: Translations
+    key: str,
+    system: str,
+    run: RunRecord | None,
+    scoring: Scoring,
+    translations: Translations,
+    word_counts: Mapping[str, int] | None,
 ) -> Statistics:
     sets = {name: text.segments() for name, text in scoring.sets.items()}
     scored, notes = [], [note for name in sets for note in _set_notes(name, sets[name], scoring)]
@@ -82,6 +90,11 @@ def _score(
             notes += describe_decomposed(f"The translations of {name} by {system}", lines)
             notes += _describe_markers(f"The translations of {name} by {system}", lines)
 
+    words = {
+        name: reference_words((segment.references for segment in segments), scoring.tokenization)
+        for name, segments in sets.items()
+        if name != VALID
+    }
     return Statistics(
         key=key,
         dataset=scoring.dataset,
@@ -94,7 +107,23 @@ def _score(
         },
         scored=scored,
         notes=list(dict.fromkeys(notes)),
+        matches=list(_matches(words, translations, scoring.tokenization)),
+        frequencies={
+            name: frequencies(references, word_counts)
+            for name, references in words.items()
+            if word_counts is not None or not run
+        },
     )
+
+
+def _matches(
+    references: Mapping[str, list[list[str]]], translations: Translations, settings: Tokenization
+) -> Iterator[Matches]:
+    for (selection, name), translation in translations.items():
+        if name in references:
+            words = (scored_words(line, settings) for line in translation.lines)
+            rows = list(map(matches, references[name], words))
+            yield Matches(selection=selection, test_set=name, rows=rows)
 
 
 def _set_notes(name: str, segments: Sequence[Segment], scoring: Scoring) -> Iterator[str]:

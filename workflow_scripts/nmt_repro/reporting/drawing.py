@@ -1,12 +1,13 @@
 """How every figure looks, and how it is saved."""
 
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from nmt_repro.reporting.fonts import fonts_for
@@ -50,6 +51,12 @@ def line_style(study: StudyOutline, system: str) -> dict[str, Any]:
     }
 
 
+def grid(figure: Figure, rows: int, columns: int, row_height: float = 2.2) -> Iterator[list[Axes]]:
+    """One column of a paper wide, or with panels side by side two."""
+    figure.set_size_inches(COLUMN if columns == 1 else PAGE, row_height * max(rows, 1))
+    return map(list, figure.subplots(rows, columns, squeeze=False) if rows else [])
+
+
 def wrapped(text: str, characters: int) -> str:
     """An underscore is as good a place for a break as a hyphen."""
     lines = textwrap.wrap(text.replace("_", "_\0 "), characters)
@@ -65,7 +72,7 @@ def _add_legend(figure: Figure) -> None:
     }
     for columns in range(min(len(handles), 5), 0, -1):
         legend = figure.legend(handles.values(), handles, loc="outside lower center", ncols=columns)
-        width, height = legend.get_window_extent().size / figure.dpi
+        width, height = (pixels / figure.dpi for pixels in legend.get_window_extent().size)
         if width <= figure.get_figwidth() or columns == 1:
             figure.set_figheight(figure.get_figheight() + height)
             return

@@ -1,6 +1,6 @@
 """A study's figures. Each function draws one, and returns the data that it drew."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -12,8 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from nmt_repro.errors import UserError, unknown
-from nmt_repro.reporting.drawing import COLUMN, PAGE, line_style, save_drawing, wrapped
+from nmt_repro.reporting.drawing import grid, line_style, save_drawing, wrapped
 from nmt_repro.reporting.results import Results
+from nmt_repro.reporting.words import ACCURACY, draw_word_accuracy
 
 
 def effects(results: Results, figure: Figure) -> pd.DataFrame:
@@ -22,7 +23,7 @@ def effects(results: Results, figure: Figure) -> pd.DataFrame:
     panels = data.groupby(["dataset", "test_set"], sort=False)
     height = 0.7 + _row_height(results, 0.24) * data.system.nunique()
     for [axes], ((dataset, test_set), rows) in zip(
-        _grid(figure, len(panels), 1, height), panels, strict=True
+        grid(figure, len(panels), 1, height), panels, strict=True
     ):
         for position, row in enumerate(rows.itertuples()):
             style = line_style(study, row.system)
@@ -39,9 +40,9 @@ def significance(results: Results, figure: Figure) -> pd.DataFrame:
     study = results.study
     data = pd.concat([results.overall(results.significance, name) for name in study.datasets])
     panels = data.groupby(["dataset", "test_set"], sort=False)
-    height = 0.7 + _row_height(results, 0.09 * (1 + len(study.seeds))) * data.system.nunique()
+    height = 0.7 + _row_height(results, 0.09 * (1 + data.seed.nunique())) * data.system.nunique()
     for [axes], ((dataset, test_set), rows) in zip(
-        _grid(figure, len(panels), 1, height), panels, strict=True
+        grid(figure, len(panels), 1, height), panels, strict=True
     ):
         systems = rows.groupby("system", sort=False)
         for position, (system, seeds) in enumerate(systems):
@@ -67,7 +68,9 @@ def _title(results: Results, dataset: str, *more: str, characters: int = 40) -> 
 
 
 def _difference(results: Results, of: str) -> str:
-    return wrapped(f"Δ {of} from {results.study.label(results.study.baseline)}", 28)
+    baseline = f"from {results.study.label(results.study.baseline)}"
+    gap = " " if len(of + baseline) < 22 else "\n"
+    return f"Δ {of}{gap}{wrapped(baseline, 24)}"
 
 
 def _frame_differences(
@@ -89,15 +92,16 @@ def by_length(results: Results, figure: Figure) -> pd.DataFrame:
     effects = results.effects_by_length
     columns = 2 if effects.ci_low.notna().any() else 1
     for [axes, *beside], ((dataset, test_set), rows) in zip(
-        _grid(figure, len(panels), columns), panels, strict=True
+        grid(figure, len(panels), columns), panels, strict=True
     ):
         for system, line in rows.groupby("system", sort=False):
             style = line_style(results.study, system)
             axes.errorbar(range(len(line)), line["mean"], line.sd.fillna(0), capsize=2, **style)
         buckets = rows.drop_duplicates("bucket")
         ticks = [bucket.replace("\N{EN DASH}", "\N{EN DASH}\n") for bucket in buckets.bucket]
+        ticks = [tick.replace("+", "+\n") for tick in ticks]
         ticks = ticks if len(ticks) > 5 else list(buckets.bucket)
-        labels = [f"{t}\n({n:,})" for t, n in zip(ticks, buckets.sentences, strict=True)]
+        labels = [f"{t}\n({n})" for t, n in zip(ticks, buckets.sentences, strict=True)]
         axes.set_xticks(range(len(labels)), labels, size=7)
         axes.set(
             title=_title(results, dataset, test_set),
@@ -130,7 +134,7 @@ def sweep(results: Results, figure: Figure) -> pd.DataFrame:
     study = results.study
     assert study.sweep
     frames = {dataset: results.sweep(dataset) for dataset in study.datasets}
-    for [axes], (dataset, rows) in zip(_grid(figure, len(frames), 1), frames.items(), strict=True):
+    for [axes], (dataset, rows) in zip(grid(figure, len(frames), 1), frames.items(), strict=True):
         swept = rows[rows.value.notna()]
         style = line_style(results.study, study.sweep.system)
         axes.errorbar(swept.value, swept["mean"], swept.sd.fillna(0), capsize=2, **style)
@@ -147,7 +151,7 @@ def learning_curves(results: Results, figure: Figure) -> pd.DataFrame:
     data = _curves(results)
     data = data[data.quantity == "nll_loss"]
     panels = data.groupby("dataset", sort=False)
-    for row, (dataset, rows) in zip(_grid(figure, len(panels), 2), panels, strict=True):
+    for row, (dataset, rows) in zip(grid(figure, len(panels), 2), panels, strict=True):
         row[1].sharey(row[0])
         for axes, split, name in zip(
             row, ("train", "valid"), ("training", "validation"), strict=True
@@ -181,10 +185,10 @@ def agreement(results: Results, figure: Figure) -> pd.DataFrame:
     panels = data.groupby("dataset", sort=False)
     # Records of format 1 may lack the last two.
     shown = list(AGREEMENT_PANELS.items())[: 10 if "r_variance" in set(data.quantity) else 8]
-    rows_of_axes = _grid(figure, 2 * len(panels), len(shown) // 2, 1.5)
-    grid = iter(axes for row in rows_of_axes for axes in row)
+    rows_of_axes = grid(figure, 2 * len(panels), len(shown) // 2, 1.5)
+    cells = iter(axes for row in rows_of_axes for axes in row)
     for dataset, rows in panels:
-        for (quantity, title), axes in zip(shown, grid, strict=False):
+        for (quantity, title), axes in zip(shown, cells, strict=False):
             _plot_runs(results, axes, rows[rows.quantity == quantity])
             lines = [title] if len(panels) == 1 else [dataset, title]
             axes.set(title="\n".join(wrapped(line, 17) for line in lines), xlabel="Update")
@@ -202,12 +206,6 @@ def _plot_runs(results: Results, axes: Axes, rows: pd.DataFrame) -> None:
         if len(line) > 1:
             style["marker"] = ""
         axes.plot(line["update"], line.value, **style)
-
-
-def _grid(figure: Figure, rows: int, columns: int, row_height: float = 2.2) -> Iterator[list[Axes]]:
-    """One column of a paper wide, or with panels side by side two."""
-    figure.set_size_inches(COLUMN if columns == 1 else PAGE, row_height * max(rows, 1))
-    return map(list, figure.subplots(rows, columns, squeeze=False) if rows else [])
 
 
 class Drawing(NamedTuple):
@@ -233,6 +231,12 @@ FIGURES = {
         "Scores by source length",
         "Means over seeds, with bars of one SD. With several seeds, the differences have 95% "
         "intervals. A bucket with few sentences says little.",
+    ),
+    "word_accuracy": Drawing(
+        draw_word_accuracy,
+        "Word accuracy",
+        f"{ACCURACY} Means over seeds, with bars of one SD. With several seeds, the differences "
+        "have 95% intervals.",
     ),
     "sweep": Drawing(
         sweep,

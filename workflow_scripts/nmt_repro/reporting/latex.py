@@ -87,7 +87,7 @@ def pieces_of(word: str, widest: float) -> list[str]:
     """Where a word such as a signature may be broken, if it must be."""
     if text_width(word) <= widest:
         return [word]
-    pieces = []
+    pieces: list[str] = []
     for number, run in enumerate(_OTHER.split(_printable(word))):
         for piece in [run] if number % 2 else re.findall("[^|_/-]*[|_/-]|[^|_/-]+", run):
             is_short = number % 2 or text_width(piece) <= widest

@@ -19,6 +19,7 @@ def write_page(path: Path, template: str, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.policies["json.dumps_kwargs"] = {"sort_keys": True, "ensure_ascii": False}
     page = templates.get_template(template).render(metrics=METRICS, **values)
     path.write_text(page, encoding="utf-8")
 

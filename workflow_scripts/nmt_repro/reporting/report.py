@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from nmt_repro.paths import TRANSLATIONS_PAGE
 from nmt_repro.reporting.figures import FIGURES, save_figure
 from nmt_repro.reporting.latex import latex_prose, with_macros
 from nmt_repro.reporting.pages import embedded, study_notes, write_page
@@ -11,7 +12,7 @@ from nmt_repro.reporting.tables import build_table, save_table
 
 
 def write_report(record: Path) -> None:
-    _save_report(Results(record))
+    _save_report(Results(record), has_translations=True)
 
 
 def redraw(record: Path) -> None:
@@ -21,21 +22,25 @@ def redraw(record: Path) -> None:
         save_table(results, name)
     for name in results.study.figures:
         save_figure(results, name)
-    _save_report(results)
+    _save_report(results, (results.folder / Path(TRANSLATIONS_PAGE).name).exists())
 
 
-def _save_report(results: Results) -> None:
+def _save_report(results: Results, has_translations: bool) -> None:
     study = results.study
     signatures = results.scores[["dataset", "test_set", "metric", "signature"]].drop_duplicates()
+    tables = {name: build_table(results, name) for name in study.tables}
     write_page(
         results.folder / "report.html",
         "study.html.j2",
         study=study,
+        has_translations=has_translations,
         setup=(setup := describe_setup(results)),
         setup_latex=with_macros(latex_prose(setup)),
         conclusions=results.conclusions,
         notes=[*study.edited_methods.values(), *map(str, study.unfinished), *study_notes(study)],
-        tables={name: build_table(results, name) for name in study.tables},
+        tables=tables,
+        # Runs that an earlier release scored have no word matches.
+        empty=[] if (results.words.measure == "position").any() else ["word_accuracy"],
         figures={
             name: (FIGURES[name], embedded(results.folder / "figures" / f"{name}.png"))
             for name in study.figures

@@ -20,8 +20,10 @@ _NUMBERS = (
     "ci_high",
     "p_value",
     "sentences",
+    "mean",
+    "sd",
 )
-_WHOLE_NUMBERS = ("seed", "min_length", "max_length")
+_WHOLE_NUMBERS = ("seed", "min_length", "max_length", "words", "n")
 
 
 def over_seeds(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
@@ -39,6 +41,7 @@ class Results:
         self.by_length = self._read("by_length.csv")
         self.effects = self._read("effects.csv")
         self.effects_by_length = self._read("effects_by_length.csv")
+        self.words = self._read("words.csv").astype({"seeds": "Int64"})
         if "margin" not in self.study.model_fields_set:  # a record from before there were effects
             for analyses in (self.study.tables, self.study.figures):
                 if "significance" in analyses:

@@ -14,6 +14,7 @@ from nmt_repro.labels import METRICS, MISSING, SELECTIONS, mean_and_sd, number
 from nmt_repro.reporting.formats import Table
 from nmt_repro.reporting.results import Results, over_seeds
 from nmt_repro.reporting.sections import Section
+from nmt_repro.reporting.words import length_ratio, word_accuracy
 from nmt_repro.storage.records import Candidate
 
 MARKS = {0.01: "†", 0.05: "*"}
@@ -288,7 +289,7 @@ def _describe(candidate: Candidate) -> str:
 
 TABLES: dict[str, Callable[[Results], Table]] = {
     table.__name__: table for table in (effects, scores, significance, by_length, sweep, trainings)
-}
+} | {"length_ratio": length_ratio, "word_accuracy": word_accuracy}
 
 
 def build_table(results: Results, name: str) -> Table:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
-from nmt_repro.config.corpora import Tokenization
+from nmt_repro.config.corpora import WORD_BLEUS, Tokenization
 from nmt_repro.config.languages import (
     CHINESE_SCRIPTS,
     DOTLESS_I,
@@ -19,6 +19,7 @@ from nmt_repro.config.languages import (
     script_of,
     standard_code,
 )
+from nmt_repro.text.entities import decode_entities
 
 SENTENCE_MEAN = "sentence_char_bleu"
 _SCALE = 10**6  # a sentence's score is stored as a whole number
@@ -32,7 +33,6 @@ class Definition(NamedTuple):
     rewrite: Callable[[str, Tokenization], str] | None = None  # each line, before it is scored
     signed_as: str = ""  # how the signature names `rewrite`
     is_sentence_mean: bool = False
-    needs_four_words: bool = False  # in some sentence, or the score is 0
 
 
 def _chrf(_language: str, lowercase: bool) -> Metric:
@@ -67,16 +67,15 @@ def _split_characters(line: str, settings: Tokenization) -> str:
 
 
 DEFINITIONS = {
-    "bleu": Definition(_bleu, needs_four_words=True),
+    "bleu": Definition(_bleu),
     "chrf": Definition(_chrf),
-    "uncased_bleu": Definition(_uncased_bleu, needs_four_words=True),
-    "tokenized_bleu": Definition(_multi_bleu, on_tokens=True, needs_four_words=True),
+    "uncased_bleu": Definition(_uncased_bleu),
+    "tokenized_bleu": Definition(_multi_bleu, on_tokens=True),
     "compound_bleu": Definition(
         _multi_bleu,
         on_tokens=True,
         rewrite=_split_compounds,
         signed_as="+compounds",
-        needs_four_words=True,
     ),
     SENTENCE_MEAN: Definition(
         _multi_bleu,
@@ -131,6 +130,18 @@ def sentence_statistics(
     return rows, signature.replace("tok:none", f"tok:{tokenizer}").replace("case:lc", case)
 
 
+def scored_words(line: str, settings: Tokenization) -> list[str]:
+    """Those of BLEU's tokens that have a letter or a digit. Tokenised text keeps its own."""
+    language = standard_code(settings.languages[1])
+    if settings.lowercase:
+        line = _lowered_with_dotless_i([line])[0] if language in DOTLESS_I else line.lower()
+    if settings.tokenizers[1] == "none" and not is_unspaced(language):
+        line = decode_entities(line)
+    else:
+        line = _scorer("bleu", language)._preprocess_segment(line)
+    return [word for word in line.split() if any(map(str.isalnum, word))]
+
+
 def _in_chunks(metric: Metric, texts: Sequence[Lines]) -> list[list[int]]:
     """SacreBLEU holds the n-grams of all references that it is given, some 27 kB for each."""
     rows, reference_counts = [], set()
@@ -178,7 +189,7 @@ def score_of_rows(name: str, rows: Sequence[Sequence[int]]) -> float:
 
 def is_meaningful(name: str, rows: Sequence[Sequence[int]]) -> bool:
     """False without sentences, and where BLEU is 0 only because all are under four words long."""
-    if not DEFINITIONS[name].needs_four_words:
+    if name not in WORD_BLEUS:
         return bool(rows)
     # A BLEU row starts with the lengths of the translation and of the reference.
     return any(max(row[0], row[1]) >= 4 for row in rows)
