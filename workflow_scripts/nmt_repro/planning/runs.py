@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nmt_repro import paths
-from nmt_repro.config.corpora import VALID, Dataset, Preparation, Tokenization
+from nmt_repro.config.corpora import COMET, VALID, Dataset, Preparation, Tokenization
 from nmt_repro.config.schema import Config, Search
 from nmt_repro.errors import UserError
 from nmt_repro.jobs.arguments import Member, Scoring
@@ -88,7 +88,10 @@ class Data:
 
     def scoring_key(self, sets: list[str]) -> str:
         identities = {name: self.corpus.sets[name].identity for name in sets}
-        return digest(identities, self.settings.metrics, self.preparation.part(Tokenization))
+        model = [self.settings.comet_model] if COMET in self.settings.metrics else []
+        return digest(
+            identities, self.settings.metrics, self.preparation.part(Tokenization), *model
+        )
 
 
 @dataclass(frozen=True)

@@ -280,6 +280,10 @@ class Scored(BaseModel):
     rows: list[list[int]]  # SacreBLEU's sufficient statistics, a row for each sentence
 
 
+class CometScores(View):
+    scored: list[Scored]
+
+
 class Matches(BaseModel):
     """How much of each word of a test set's references one translation has."""
 

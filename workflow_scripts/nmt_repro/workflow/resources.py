@@ -7,19 +7,21 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from nmt_repro import paths
+from nmt_repro.config.corpora import COMET
 from nmt_repro.config.papers import TARGETS
 from nmt_repro.errors import stopping_on_user_error
 from nmt_repro.jobs.interpreter import own_python
 from nmt_repro.jobs.machine import SHARES_OF_A_GPU, Machine, Placement
 from nmt_repro.papers.plan import PaperPlan
-from nmt_repro.planning.costs import TOKENS_PER_SENTENCE, Cost, corpus_tokens
+from nmt_repro.planning.costs import CPU_FLOPS, TOKENS_PER_SENTENCE, Cost, corpus_tokens
 from nmt_repro.planning.plan import Plan
-from nmt_repro.planning.runs import Run
+from nmt_repro.planning.runs import External, Run
 from nmt_repro.planning.texts import Corpus
 from nmt_repro.workflow import slurm
 from nmt_repro.workflow.inputs import produced
 from nmt_repro.workflow.lookup import Lookup, Wildcards
 from nmt_repro.workflow.paper_inputs import PaperInputs
+from nmt_repro.workflow.text_inputs import TextInputs, comet_mark, tested_sets
 
 SPARE_MINUTES = 15
 LONGEST_MINUTES = 24 * 60  # where the profile sets no limit
@@ -27,6 +29,7 @@ PAIRS_PER_MINUTE = 30_000
 PAIRS_PER_THREAD = 10_000  # fewer are not worth another process
 CLUSTER_THREADS = 16
 DECODED_TOKENS = 4096  # of a batch on a GPU
+COMET_FLOP_PER_SENTENCE = 60e9  # three texts of 33 tokens, through 300 million weights
 
 
 @dataclass(frozen=True)
@@ -136,6 +139,7 @@ class Requests:
         self.subsetting = Request(machine, lambda w: self._pass_over(find.subset(w)))
         self.check = Request(machine, lambda w: self._pass_over(find.dataset(w).corpus, False))
         self.cpu_environment = _environment(lambda _: _engine(Placement()))
+        self.comet = Request(machine, lambda w: self._comet(TextInputs(find).member(w)))
         self.named_environment = _environment(lambda w: w.environment)
 
     def to_fetch(self) -> list[str]:
@@ -147,6 +151,10 @@ class Requests:
                     files += produced(*plan.given_splits(study))
                     runs = plan.trainings(study)
                     environments |= {_engine(self.machine.placement(r.wants_gpu)) for r in runs}
+                    for data in (plan.data[name] for name in plan.config.studies[study].datasets):
+                        if COMET in data.settings.metrics:
+                            files.append(comet_mark(data))
+                            environments.add(COMET)
         return [*files, *(paths.ENVIRONMENT_BUILT.format(environment=e) for e in environments)]
 
     def _training(self, wildcards: Wildcards) -> Need:
@@ -180,6 +188,13 @@ class Requests:
         on_gpu = None if self.machine.is_cluster() else cost.gpu_memory_mb(DECODED_TOKENS)
         minutes = cost.decoding_minutes(placement.gpu, passes)
         return Need(placement, minutes, memory, gpu_memory_mb=on_gpu)
+
+    def _comet(self, member: Run | External) -> Need:
+        """For a model of XLM-R Large's size, and sets of 5,000 sentences."""
+        selections = len(member.search.selections) if isinstance(member, Run) else 1
+        threads = 8 if self.machine.is_cluster() else min(self.machine.cores, 8)
+        operations = 5000 * len(tested_sets(member)) * selections * COMET_FLOP_PER_SENTENCE
+        return Need(Placement(), operations / (threads * CPU_FLOPS) / 60, 12_000, threads)
 
     def _drafting(self, run: Run) -> Need:
         need = self._decoding(run, passes=1)
