@@ -87,6 +87,7 @@ rule score_run:
         ),
         texts=ancient(lambda w: produced(*find.run(w).splits)),
         counts=ancient(texts.word_counts),
+        comet=texts.comet_scores,
         changed=lambda w: staleness.if_changed(paths.RUN_STATISTICS, w, find.run(w).key),
         code=SCORING_CODE,
     output:
@@ -98,7 +99,9 @@ rule score_run:
         "../envs/analysis.yaml"
     params:
         flags=lambda w: flags(
-            scoring=find.run(w).data.scoring(find.run(w).sets), word_counts=texts.word_counts(w)
+            scoring=find.run(w).data.scoring(find.run(w).sets),
+            word_counts=texts.word_counts(w),
+            comet=texts.comet_scores(w),
         ),
     shell:
         "python -m nmt_repro.jobs.call evaluation.statistics.score_run {params.flags:q}"
@@ -108,6 +111,7 @@ rule score_run:
 rule score_external:
     input:
         texts=ancient(lambda w: produced(*find.external(w).splits)),
+        comet=texts.comet_scores,
         changed=lambda w: staleness.if_changed(find.external(w).statistics, w, find.external(w).key),
         code=SCORING_CODE,
     output:
@@ -122,6 +126,7 @@ rule score_external:
             key=find.external(w).key,
             scoring=find.external(w).data.scoring(find.external(w).translations),
             translations={n: t.text for n, t in find.external(w).translations.items()},
+            comet=texts.comet_scores(w),
         ),
     shell:
         "python -m nmt_repro.jobs.call evaluation.statistics.score_external {params.flags:q}"

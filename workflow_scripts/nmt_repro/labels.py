@@ -11,6 +11,7 @@ METRICS = {
     "tokenized_bleu": "tokenised BLEU",
     "compound_bleu": "compound-split BLEU",
     "sentence_char_bleu": "sentence-mean character BLEU",
+    "comet": "COMET",
 }
 SELECTIONS = {
     "last": "last checkpoint",

@@ -1,5 +1,6 @@
 """The keys that describe a corpus: its files, how they are read, and how they are prepared."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,8 +18,9 @@ MULTILINGUAL_FORMATS = ("tmx", "jsonl")  # one file holds all sides, by their la
 GENERATED_LANGUAGES = ("de", "en", "zh", "ja")
 
 MetricName = Literal[
-    "bleu", "chrf", "uncased_bleu", "tokenized_bleu", "compound_bleu", "sentence_char_bleu"
+    "bleu", "chrf", "uncased_bleu", "tokenized_bleu", "compound_bleu", "sentence_char_bleu", "comet"
 ]
+COMET = "comet"
 WORD_BLEUS = ("bleu", "uncased_bleu", "tokenized_bleu", "compound_bleu")
 Tokenizer = Literal["auto", "moses", "jieba", "mecab", "none"]
 
@@ -213,6 +215,19 @@ class Published(Settings):
     sets: dict[Name, PositiveInt] = {}
 
 
+class CometModel(str):
+    """The name of a model on Hugging Face, or the path of a checkpoint."""
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self).expanduser() if self.endswith(".ckpt") else None
+
+    @property
+    def shown(self) -> str:
+        """For a signature, which is published: of a path, the model's own folder alone."""
+        return "/".join(self.path.parts[-3:]).lstrip("/") if self.path else self
+
+
 class Dataset(Preparation):
     dotless_i: bool = Field(True, validate_default=True)
     literal_codes: bool = False  # three-letter codes reach the tokenisers as they are written
@@ -228,6 +243,7 @@ class Dataset(Preparation):
     sample: PositiveInt | None = None
     remove_overlap: bool = False
     metrics: Several[MetricName] = ["bleu", "chrf"]
+    comet_model: str = "Unbabel/wmt22-comet-da"
     published: Published = Published()
 
     @model_validator(mode="after")
@@ -261,7 +277,24 @@ class Dataset(Preparation):
                 keys = [VALID] if name == VALID else ["test", name]
                 raise fault("all parts need a source, and as many references.", *keys)
         self._check_training()
+        self._check_comet()
         return self
+
+    def _check_comet(self) -> None:
+        if COMET not in self.metrics:
+            if "comet_model" in self.model_dump(exclude_defaults=True):
+                raise fault("has no effect without `comet` among the `metrics`.", "comet_model")
+            return
+        if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*|.*\.ckpt", self.comet_model):
+            message = "give a name such as Unbabel/wmt22-comet-da, or the path of a .ckpt file."
+            raise fault(message, "comet_model")
+        if self.metrics[0] == COMET and self.can_train:
+            message = (
+                "the first one chooses checkpoints, which COMET cannot. List it after another."
+            )
+            raise fault(message, "metrics")
+        for name in set(self.test_sets) - set(self.sets_with_source):
+            raise fault("COMET needs its `source`.", "test", name)
 
     def _check_training(self) -> None:
         if any(not part.has_source or part.reference_count > 1 for part in self.train or ()):

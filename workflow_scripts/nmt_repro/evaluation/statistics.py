@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import regex
 
-from nmt_repro.config.corpora import VALID, Tokenization
+from nmt_repro.config.corpora import COMET, VALID, Tokenization
 from nmt_repro.config.languages import is_unspaced
 from nmt_repro.errors import UserError
 from nmt_repro.evaluation.word_matches import frequencies, matches, read_counts, reference_words
 from nmt_repro.jobs.arguments import Scoring
-from nmt_repro.storage.records import Matches, RunRecord, Scored, Statistics
+from nmt_repro.storage.records import CometScores, Matches, RunRecord, Scored, Statistics
 from nmt_repro.text.metrics import ON_TOKENS, scored_words, sentence_statistics
 from nmt_repro.text.reading.bitext import Bitext, Segment, describe_empty_references, in_order_of
 from nmt_repro.text.reading.lines import describe_decomposed, read_lines, unequal_lines
@@ -29,8 +29,14 @@ class Translation(NamedTuple):
 Translations = Mapping[tuple[str | None, str], Translation]  # by selection and set
 
 
-def score_run(scoring: Scoring, run: Path, output: Path, word_counts: Sequence[Path] = ()) -> None:
-    """`word_counts` has those of the training text, if the run has a test set."""
+def score_run(
+    scoring: Scoring,
+    run: Path,
+    output: Path,
+    word_counts: Sequence[Path] = (),
+    comet: Sequence[Path] = (),
+) -> None:
+    """`word_counts` has those of the training text, and `comet` its scores, where needed."""
     record, translations = RunRecord.load(run), {}
     for selection in record.selection.chosen:
         for name in scoring.sets:
@@ -40,17 +46,38 @@ def score_run(scoring: Scoring, run: Path, output: Path, word_counts: Sequence[P
             )
             translations[selection or None, name] = Translation(f"{stem}.txt", lines, tokens)
     counts = read_counts(word_counts[0]) if word_counts else None
-    _score(record.key, record.system, record, scoring, translations, counts).save(output)
+    _save(
+        _score(record.key, record.system, record, scoring, translations, counts),
+        scoring,
+        comet,
+        output,
+    )
 
 
 def score_external(
-    key: str, system: str, scoring: Scoring, translations: dict[str, Bitext], output: Path
+    key: str,
+    system: str,
+    scoring: Scoring,
+    translations: dict[str, Bitext],
+    output: Path,
+    comet: Sequence[Path] = (),
 ) -> None:
     by_set: Translations = {
         (None, name): Translation(str(text), in_order_of(scoring.sets[name], text), None)
         for name, text in translations.items()
     }
-    _score(key, system, None, scoring, by_set, None).save(output)
+    _save(_score(key, system, None, scoring, by_set, None), scoring, comet, output)
+
+
+def _save(statistics: Statistics, scoring: Scoring, comet: Sequence[Path], output: Path) -> None:
+    """With COMET's scores among the others, in the order of the config."""
+    scored = [*statistics.scored, *(s for file in comet for s in CometScores.load(file).scored)]
+    places = list(dict.fromkeys((s.selection, s.test_set) for s in scored))
+    statistics.scored = sorted(
+        scored,
+        key=lambda s: (places.index((s.selection, s.test_set)), scoring.metrics.index(s.metric)),
+    )
+    statistics.save(output)
 
 
 def _score(
@@ -68,7 +95,7 @@ def _score(
             counts = [(origin, len(lines)), (scoring.sets[name], len(sets[name]))]
             raise UserError(unequal_lines(counts))
         references = list(zip(*(segment.references for segment in sets[name]), strict=True))
-        for metric in scoring.metrics:
+        for metric in (metric for metric in scoring.metrics if metric != COMET):
             rows, signature = sentence_statistics(
                 metric, scoring.tokenization, lines, references, tokens
             )

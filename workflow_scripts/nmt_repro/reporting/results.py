@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from nmt_repro.config.corpora import POOLED, VALID
+from nmt_repro.config.corpora import COMET, POOLED, VALID
 from nmt_repro.labels import METRICS, SELECTIONS, describe_effect
 from nmt_repro.storage.records import RunRecord
 from nmt_repro.storage.study_records import StudyRecord
@@ -82,6 +82,16 @@ class Results:
     def metric(self, dataset: str) -> str:
         return self.study.datasets[dataset].metrics[0]
 
+    @property
+    def compared(self) -> list[tuple[str, str]]:
+        """The datasets and metrics whose intervals are shown: the first, and COMET."""
+        return [
+            (name, metric)
+            for name, dataset in self.study.datasets.items()
+            for metric in dataset.metrics
+            if metric in (dataset.metrics[0], COMET)
+        ]
+
     def metric_label(self, dataset: str) -> str:
         return METRICS[self.metric(dataset)]
 
@@ -89,17 +99,17 @@ class Results:
     def selection_note(self) -> str:
         return f" Models use their {SELECTIONS[self.selection]}." if self.selection else ""
 
-    def headline(self, rows: pd.DataFrame, dataset: str) -> pd.DataFrame:
-        """The rows of one dataset, its first metric, and the recipe's first selection."""
+    def headline(self, rows: pd.DataFrame, dataset: str, metric: str = "") -> pd.DataFrame:
+        """The rows of one dataset and metric, by default its first, and the first selection."""
         return rows[
             (rows.dataset == dataset)
-            & (rows.metric == self.metric(dataset))
+            & (rows.metric == (metric or self.metric(dataset)))
             & rows.selection.isin([self.selection, ""])
         ]
 
-    def overall(self, rows: pd.DataFrame, dataset: str) -> pd.DataFrame:
+    def overall(self, rows: pd.DataFrame, dataset: str, metric: str = "") -> pd.DataFrame:
         """The headline rows of the pooled set if all systems have it, or else of each set."""
-        rows = self.headline(rows, dataset)
+        rows = self.headline(rows, dataset, metric)
         pooled = rows.test_set == POOLED
         return rows[pooled if set(rows.system[pooled]) == set(rows.system) else ~pooled]
 
@@ -112,9 +122,11 @@ class Results:
         ]
         return [prefix.format(**row) + describe_effect(row, study.margin) for row in rows]
 
-    def own_effects(self, dataset: str) -> pd.DataFrame:
+    def own_effects(self, dataset: str, metric: str = "") -> pd.DataFrame:
         """The headline effects of the study's own systems, without the sweep's."""
-        return self.overall(self.effects[self.effects.system.isin(self.study.systems)], dataset)
+        return self.overall(
+            self.effects[self.effects.system.isin(self.study.systems)], dataset, metric
+        )
 
     def lengths(self, dataset: str) -> pd.DataFrame:
         """Scores by length, over seeds."""

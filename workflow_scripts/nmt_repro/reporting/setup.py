@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from nmt_repro.config.corpora import COMET
 from nmt_repro.labels import SELECTIONS
 from nmt_repro.reporting.results import Results
 from nmt_repro.storage.records import RunRecord
@@ -135,7 +136,7 @@ def _tests(results: Results) -> Iterator[str]:
     study = results.study
     for name, dataset in study.datasets.items():
         if signatures := results.signatures(name, dataset.metrics):
-            tools = ["COMET" if metric == "comet" else "SacreBLEU" for metric in dataset.metrics]
+            tools = ["COMET" if metric == COMET else "SacreBLEU" for metric in dataset.metrics]
             place = f" {name}" if len(study.datasets) > 1 else ""
             scorers = _listed(dict.fromkeys(tools))
             yield f"We score{place} with {scorers}, under these signatures. {signatures}"

@@ -114,8 +114,8 @@ def _interval(row: Any) -> str:
 def effects(results: Results) -> Table:
     study, sections = results.study, []
     frames = []
-    for dataset in study.datasets:
-        frames.append(rows := results.own_effects(dataset))
+    for dataset, metric in results.compared:
+        frames.append(rows := results.own_effects(dataset, metric))
         shown = [
             [
                 *(study.label(row.system), row.test_set, row.conclusion, str(row.seeds)),
@@ -123,7 +123,7 @@ def effects(results: Results) -> Table:
             ]
             for row in rows.itertuples()
         ]
-        header = ["System", "Set", "Conclusion", "Seeds", f"Δ {results.metric_label(dataset)}"]
+        header = ["System", "Set", "Conclusion", "Seeds", f"Δ {METRICS[metric]}"]
         sections.append(
             Section(
                 results.label(dataset),
@@ -131,7 +131,7 @@ def effects(results: Results) -> Table:
                 shown,
                 3,
                 folds=["Set", "Seeds"],
-                signatures=results.signatures(dataset),
+                signatures=results.signatures(dataset, [metric]),
             )
         )
     level = "96% intervals, for seeds that are added at planned looks," if study.max_seeds else ""
@@ -147,8 +147,8 @@ def effects(results: Results) -> Table:
 def significance(results: Results) -> Table:
     signed = partial(number, form="+.2f")
     parts, frames = [], []
-    for dataset in results.study.datasets:
-        rows = results.headline(results.significance, dataset)
+    for dataset, metric in results.compared:
+        rows = results.headline(results.significance, dataset, metric)
         rows = rows.assign(mark=[mark(rows.loc[[index]]) for index in rows.index])
         frames.append(rows)
         shown = [
@@ -163,7 +163,7 @@ def significance(results: Results) -> Table:
             for _, one_set in rows.groupby("test_set", sort=False)
             for row in one_set.itertuples()
         ]
-        delta = f"Δ {results.metric_label(dataset)}"
+        delta = f"Δ {METRICS[metric]}"
         parts.append(
             Section(
                 results.label(dataset),
@@ -171,7 +171,7 @@ def significance(results: Results) -> Table:
                 shown,
                 2,
                 folds=["Set", "Seed"],
-                signatures=results.signatures(dataset),
+                signatures=results.signatures(dataset, [metric]),
             )
         )
     caption = (

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from nmt_repro import paths
+from nmt_repro.config.corpora import COMET
 from nmt_repro.jobs.arguments import Scoring, Translated
 from nmt_repro.labels import METRICS, SELECTIONS
 from nmt_repro.reporting.pages import write_page
@@ -15,7 +16,7 @@ from nmt_repro.text.reading.bitext import in_order_of
 from nmt_repro.text.reading.lines import read_lines
 
 MOST_SEEDS = 3  # each adds a copy of the test sets for every system
-BY_SENTENCE = ("chrf", "comet")  # the metrics that mean something for one sentence
+BY_SENTENCE = ("chrf", COMET)  # the metrics that mean something for one sentence
 
 
 def write_translations(

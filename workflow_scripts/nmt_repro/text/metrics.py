@@ -1,6 +1,7 @@
 """The metrics, split into per-sentence statistics and the score of their sum.
 
 SacreBLEU's own significance tests use the same two methods, although their names are private.
+COMET's statistics come from evaluation/comet_scores.py.
 """
 
 import re
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
-from nmt_repro.config.corpora import WORD_BLEUS, Tokenization
+from nmt_repro.config.corpora import COMET, WORD_BLEUS, Tokenization
 from nmt_repro.config.languages import (
     CHINESE_SCRIPTS,
     DOTLESS_I,
@@ -125,7 +126,7 @@ def sentence_statistics(
 
     rows = _in_chunks(metric, texts)
     if definition.is_sentence_mean:
-        rows = [[round(_SCALE * metric._compute_score_from_stats(row).score), 1] for row in rows]
+        rows = [sentence_mean_row(metric._compute_score_from_stats(row).score) for row in rows]
     signature = str(metric.get_signature())
     return rows, signature.replace("tok:none", f"tok:{tokenizer}").replace("case:lc", case)
 
@@ -176,9 +177,13 @@ def _tokenized(lines: Lines, settings: Tokenization) -> list[str]:
     return [" ".join(words.split(line)) for line in lines]
 
 
+def sentence_mean_row(score: float) -> list[int]:
+    return [round(_SCALE * score), 1]
+
+
 def score_of_totals(name: str, totals: Sequence[int]) -> float:
     """The corpus score, from the sum of the rows of any sentences."""
-    if DEFINITIONS[name].is_sentence_mean:
+    if name == COMET or DEFINITIONS[name].is_sentence_mean:
         return totals[0] / totals[1] / _SCALE
     return _scorer(name)._compute_score_from_stats(list(totals)).score
 
