@@ -1,7 +1,8 @@
 """A paragraph on a study's set-up, for a paper. It says only what the records hold."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 from typing import Any
 
 from nmt_repro.config.corpora import COMET
@@ -124,10 +125,10 @@ def _seeds(results: Results, runs: list[RunRecord]) -> Iterator[str]:
     counts = Counter((run.dataset, run.system) for run in runs).values()
     least, most = min(counts), max(counts)
     if most == 1:
-        yield "Each system is trained with one seed."
+        yield "Each trained system has one seed."
     else:
         count = most if least == most else f"{least} to {most}"
-        yield f"Each system is trained with {count} seeds, and we report their mean and sample SD."
+        yield f"Each trained system has {count} seeds, and we report their mean and sample SD."
     if unfinished := results.study.unfinished:
         yield f"Runs that did not finish are left out ({len(unfinished)})."
 
@@ -152,16 +153,21 @@ def _tests(results: Results) -> Iterator[str]:
         )
 
 
+def _time(device: str, hours: float) -> str:
+    amount, unit = (hours, "hours") if hours >= 1 else (60 * hours, "minutes")
+    if device.startswith("cpu"):
+        return f"{amount:,.1f} {unit} on a CPU{device.removeprefix('cpu')}"
+    return f"{amount:,.1f} GPU {unit} on {device}"
+
+
 def _compute(runs: list[RunRecord]) -> str:
-    """Runs that share a training count once."""
-    trainings = {run.fingerprint: run for run in runs}.values()
-    hours: dict[str, float] = {}
-    for run in trainings:
-        hours[run.device] = hours.get(run.device, 0) + run.training_seconds * run.processes / 3600
-    spent = _listed(
-        f"{f'{time:,.1f} hours' if time >= 1 else f'{60 * time:.1f} minutes'} on {device}"
-        for device, time in hours.items()
-    )
+    """A training counts once, also if runs share it or a longer one continues it."""
+    trainings = {run.fingerprint: run for run in runs}
+    continued = {run.continues for run in runs}
+    hours: dict[str, float] = defaultdict(float)
+    for run in (run for name, run in trainings.items() if name not in continued):
+        hours[run.device] += run.own_seconds * run.processes / 3600
+    spent = _listed(starmap(_time, hours.items()))
     if len(trainings) == 1:
         return f"The training took {spent}."
     drafts = any(run.earlier_seconds for run in runs)
