@@ -71,12 +71,14 @@ def print_summary(config: Config, targets: Collection[str]) -> None:
         notes = [note for member in study.statistics for note in member.notes]
         for note in dict.fromkeys([*study.budget_notes, *study.recipe_notes, *notes]):
             console.print(f"Note: {note}", soft_wrap=True)
-        for warning in study.edited_methods.values():
+        for warning in [*study.edited_methods.values(), *study.precision_warnings]:
             console.print(f"Warning: {warning}", soft_wrap=True)
         for unfinished in study.unfinished:
             console.print(f"Left out: {unfinished}", soft_wrap=True)
         report = Path(paths.REPORT.format(study=name)).absolute()
         console.print(f"Report: {report}", soft_wrap=True)
+        if (page := Path(paths.TRANSLATIONS_PAGE.format(study=name))).exists():
+            console.print(f"Translations: {page.absolute()}", soft_wrap=True)
         if name == "demo":
             console.print(f"\n{NEXT_STEPS}", soft_wrap=True)
 

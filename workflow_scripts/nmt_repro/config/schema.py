@@ -28,10 +28,18 @@ MaxSeeds = Annotated[int, Field(gt=1, le=100)]
 Precision = Literal["fp32", "mixed", "fp16", "bf16"]
 Selection = Literal["last", "best", "averaged", "overall", "last_five", "last_ten"]
 TableName = Literal[
-    "effects", "scores", "significance", "by_length", "sweep", "tuning", "trainings"
+    "effects",
+    "scores",
+    "significance",
+    "by_length",
+    "sweep",
+    "tuning",
+    "trainings",
+    "length_ratio",
+    "word_accuracy",
 ]
 FigureName = Literal[
-    "effects", "significance", "by_length", "learning_curves", "sweep", "agreement"
+    "effects", "significance", "by_length", "learning_curves", "sweep", "agreement", "word_accuracy"
 ]
 
 
@@ -146,6 +154,7 @@ class Recipe(RecipeKeys):
 
 
 class System(MethodSettings):
+    label: Annotated[str, Field(max_length=100)] = ""  # its name in tables and figures
     note: str = ""  # shown beside its scores
     recipe: Overlay = {}  # laid over the study's
     encoder_layers: PositiveInt | None = None
@@ -166,7 +175,7 @@ class System(MethodSettings):
     def _refuse_settings_without_effect(self) -> "System":
         conditions = [
             (
-                System.model_fields.keys() - {"translations", "note"},
+                System.model_fields.keys() - {"translations", "note", "label"},
                 not self.translations,
                 "a training",
             ),

@@ -36,7 +36,7 @@ def of_system(name: str, ours: System, theirs: System) -> Iterator[Departure]:
     for key, text in _changed(ours, theirs).items():
         if key == "recipe":
             yield Departure(f"{name} with {text}", not ours.recipe.keys().isdisjoint(SIZES))
-        elif key != "note":
+        elif key not in ("note", "label"):
             yield Departure(f"{name} with {text}", key in DEPTHS and not getattr(theirs, key))
 
 

@@ -7,7 +7,8 @@ from nmt_repro.papers import tables
 from nmt_repro.papers.cells import BESIDE, LEGEND, CellKey, Cells, PaperNumber, published_numbers
 from nmt_repro.papers.measures import speed_changes
 from nmt_repro.papers.stored import Measured, Stored
-from nmt_repro.reporting.formats import Section, Table
+from nmt_repro.reporting.formats import Table
+from nmt_repro.reporting.sections import Section
 from nmt_repro.text.metrics import SENTENCE_MEAN
 
 UNUSED = "parallel_wmt14_en_fr"
@@ -70,7 +71,7 @@ def _cost(cells: Cells, stored: Stored, study: str) -> Section:
             key._replace(quantity="parameters"),
             Measured(sizes.by_seed, 1, sizes.absence),
         )
-        seconds = {seed: run.training_seconds * run.processes for seed, run in runs.items()}
+        seconds = {seed: run.own_seconds * run.processes for seed, run in runs.items()}
         changes = speed_changes(stored, study, "train", system, baseline)
         relative = {seed: 1 / (1 + change / 100) for seed, change in changes.items()}
         own, other = (published_numbers().get(key._replace(system=s)) for s in (system, baseline))

@@ -19,6 +19,7 @@ def write_page(path: Path, template: str, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.policies["json.dumps_kwargs"] = {"sort_keys": True, "ensure_ascii": False}
     page = templates.get_template(template).render(metrics=METRICS, **values)
     path.write_text(page, encoding="utf-8")
 
@@ -29,7 +30,7 @@ def embedded(image: Path) -> str:
 
 def study_notes(study: StudyRecord) -> list[str]:
     """What a reader should know before citing a number."""
-    notes = [*study.budget_notes, *study.recipe_notes]
+    notes = [*study.precision_warnings, *study.budget_notes, *study.recipe_notes]
     for name, dataset in study.datasets.items():
         if dataset.generated:
             notes.append(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from nmt_repro.config.corpora import POOLED, VALID
+from nmt_repro.config.corpora import COMET, POOLED, VALID
 from nmt_repro.labels import METRICS, SELECTIONS, describe_effect
 from nmt_repro.storage.records import RunRecord
 from nmt_repro.storage.study_records import StudyRecord
@@ -20,8 +20,10 @@ _NUMBERS = (
     "ci_high",
     "p_value",
     "sentences",
+    "mean",
+    "sd",
 )
-_WHOLE_NUMBERS = ("seed", "min_length", "max_length")
+_WHOLE_NUMBERS = ("seed", "min_length", "max_length", "words", "n")
 
 
 def over_seeds(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
@@ -39,6 +41,7 @@ class Results:
         self.by_length = self._read("by_length.csv")
         self.effects = self._read("effects.csv")
         self.effects_by_length = self._read("effects_by_length.csv")
+        self.words = self._read("words.csv").astype({"seeds": "Int64"})
         if "margin" not in self.study.model_fields_set:  # a record from before there were effects
             for analyses in (self.study.tables, self.study.figures):
                 if "significance" in analyses:
@@ -67,8 +70,27 @@ class Results:
     def label(self, dataset: str) -> str:
         return self.study.datasets[dataset].label(dataset)
 
+    def signatures(self, dataset: str, metrics: Sequence[str] = ()) -> str:
+        """Of its test scores, as a caption has them. By default, of the first metric alone."""
+        rows = self.scores[(self.scores.dataset == dataset) & (self.scores.test_set != VALID)]
+        found = {
+            METRICS[metric]: rows.signature[rows.metric == metric].unique()
+            for metric in metrics or [self.metric(dataset)]
+        }
+        return " ".join(f"{name}: {' and '.join(s)}." for name, s in found.items() if len(s))
+
     def metric(self, dataset: str) -> str:
         return self.study.datasets[dataset].metrics[0]
+
+    @property
+    def compared(self) -> list[tuple[str, str]]:
+        """The datasets and metrics whose intervals are shown: the first, and COMET."""
+        return [
+            (name, metric)
+            for name, dataset in self.study.datasets.items()
+            for metric in dataset.metrics
+            if metric in (dataset.metrics[0], COMET)
+        ]
 
     def metric_label(self, dataset: str) -> str:
         return METRICS[self.metric(dataset)]
@@ -77,17 +99,17 @@ class Results:
     def selection_note(self) -> str:
         return f" Models use their {SELECTIONS[self.selection]}." if self.selection else ""
 
-    def headline(self, rows: pd.DataFrame, dataset: str) -> pd.DataFrame:
-        """The rows of one dataset, its first metric, and the recipe's first selection."""
+    def headline(self, rows: pd.DataFrame, dataset: str, metric: str = "") -> pd.DataFrame:
+        """The rows of one dataset and metric, by default its first, and the first selection."""
         return rows[
             (rows.dataset == dataset)
-            & (rows.metric == self.metric(dataset))
+            & (rows.metric == (metric or self.metric(dataset)))
             & rows.selection.isin([self.selection, ""])
         ]
 
-    def overall(self, rows: pd.DataFrame, dataset: str) -> pd.DataFrame:
+    def overall(self, rows: pd.DataFrame, dataset: str, metric: str = "") -> pd.DataFrame:
         """The headline rows of the pooled set if all systems have it, or else of each set."""
-        rows = self.headline(rows, dataset)
+        rows = self.headline(rows, dataset, metric)
         pooled = rows.test_set == POOLED
         return rows[pooled if set(rows.system[pooled]) == set(rows.system) else ~pooled]
 
@@ -95,11 +117,16 @@ class Results:
     def conclusions(self) -> list[str]:
         rows, study = self.study.headline_effects(self.folder), self.study
         prefix = "{dataset}: " if len(study.datasets) > 1 else ""
+        rows = [
+            row | {side: study.label(row[side]) for side in ("system", "baseline")} for row in rows
+        ]
         return [prefix.format(**row) + describe_effect(row, study.margin) for row in rows]
 
-    def own_effects(self, dataset: str) -> pd.DataFrame:
+    def own_effects(self, dataset: str, metric: str = "") -> pd.DataFrame:
         """The headline effects of the study's own systems, without the sweep's."""
-        return self.overall(self.effects[self.effects.system.isin(self.study.systems)], dataset)
+        return self.overall(
+            self.effects[self.effects.system.isin(self.study.systems)], dataset, metric
+        )
 
     def lengths(self, dataset: str) -> pd.DataFrame:
         """Scores by length, over seeds."""

@@ -4,8 +4,9 @@ import pandas as pd
 
 from nmt_repro.config.grids import written
 from nmt_repro.labels import MISSING
-from nmt_repro.reporting.formats import Cell, Section, Span, Table
+from nmt_repro.reporting.formats import Table
 from nmt_repro.reporting.results import Results
+from nmt_repro.reporting.sections import Cell, Section, Span
 from nmt_repro.storage.study_records import Trial
 
 
@@ -26,7 +27,8 @@ def tuning(results: Results) -> Table:
                     | {"diverged": trial.diverged, "chosen": index == best}
                 )
         heading = f"{results.label(dataset)}, validation {results.metric_label(dataset)}"
-        parts.append(Section(heading, [*tuned.grid, *systems], rows, len(tuned.grid)))
+        header = [*tuned.grid, *map(results.study.label, systems)]
+        parts.append(Section(heading, header, rows, len(tuned.grid)))
     caption = (
         f"Every system tried the same settings with seed {tuned.seed}. Its best, in bold, is the "
         "only one that saw a test set. Of equal scores, the first wins."

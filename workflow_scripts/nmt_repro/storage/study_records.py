@@ -1,7 +1,7 @@
 """What is stored of a whole study: its outline, its members, and the seeds that it wants."""
 
 import csv
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
@@ -99,6 +99,7 @@ class StudyOutline(BaseModel):
     selections: list[str]  # the first is drawn in figures
     systems: list[str]
     system_notes: dict[str, str] = {}
+    labels: dict[str, str] = {}  # of the systems that have one
     baseline: str
     seeds: list[int]
     sweep: SweepSummary | None
@@ -123,7 +124,7 @@ class StudyOutline(BaseModel):
     def recipe_notes(self) -> list[str]:
         """Sentences on how the systems' settings depart from the recipe's."""
         overlays = [
-            f"{system} departs from the recipe, with {in_words(keys)}."
+            f"{self.label(system)} departs from the recipe, with {in_words(keys)}."
             for system, keys in self.overlays.items()
         ]
         return [*([self.tuning.sentence] if self.tuning else []), *overlays]
@@ -138,12 +139,21 @@ class StudyOutline(BaseModel):
             for seed in self.seeds
         ]
 
+    def label(self, system: str) -> str:
+        """As tables and figures show it. Two systems never look alike."""
+        shown = {name: " ".join(self.labels.get(name, "").split()) or name for name in self.systems}
+        label = shown.pop(system, system)
+        return f"{label} ({system})" if label != system and label in shown.values() else label
+
     @property
     def noted(self) -> str:
         """For the end of a caption."""
         edited = dict.fromkeys(self.edited_methods, "trained with an earlier version of its file.")
         notes = [*self.system_notes.items(), *edited.items()]
-        sentences = [*self.recipe_notes, *(f"{system}: {note}" for system, note in notes)]
+        sentences = [
+            *self.recipe_notes,
+            *(f"{self.label(system)}: {note}" for system, note in notes),
+        ]
         return "".join(f" {sentence}" for sentence in sentences)
 
     def headline_effects(self, folder: Path) -> list[dict[str, str]]:
@@ -211,6 +221,19 @@ class StudyRecord(StudyOutline, View):
         return [
             f"No model had more than {most} updates. That tries the set-up, and scores near 0 are "
             "expected. For real ones, use a longer recipe, such as `cpu`."
+        ]
+
+    @property
+    def precision_warnings(self) -> list[str]:
+        """Runs on different cards can differ in it, under one recipe."""
+        labels: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
+        for run in (member.run for member in self.statistics if member.run):
+            labels[run.dataset][run.precision][self.label(run.system)] = None
+        return [
+            f"The runs on {dataset} were not all trained in one precision, which may move their "
+            f"scores: {'; '.join(f'{name} for ' + ', '.join(s) for name, s in systems.items())}."
+            for dataset, systems in labels.items()
+            if len(systems) > 1
         ]
 
     @property

@@ -1,6 +1,7 @@
 """The metrics, split into per-sentence statistics and the score of their sum.
 
 SacreBLEU's own significance tests use the same two methods, although their names are private.
+COMET's statistics come from evaluation/comet_scores.py.
 """
 
 import re
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
-from nmt_repro.config.corpora import Tokenization
+from nmt_repro.config.corpora import COMET, WORD_BLEUS, Tokenization
 from nmt_repro.config.languages import (
     CHINESE_SCRIPTS,
     DOTLESS_I,
@@ -19,6 +20,7 @@ from nmt_repro.config.languages import (
     script_of,
     standard_code,
 )
+from nmt_repro.text.entities import decode_entities
 
 SENTENCE_MEAN = "sentence_char_bleu"
 _SCALE = 10**6  # a sentence's score is stored as a whole number
@@ -32,7 +34,6 @@ class Definition(NamedTuple):
     rewrite: Callable[[str, Tokenization], str] | None = None  # each line, before it is scored
     signed_as: str = ""  # how the signature names `rewrite`
     is_sentence_mean: bool = False
-    needs_four_words: bool = False  # in some sentence, or the score is 0
 
 
 def _chrf(_language: str, lowercase: bool) -> Metric:
@@ -67,16 +68,15 @@ def _split_characters(line: str, settings: Tokenization) -> str:
 
 
 DEFINITIONS = {
-    "bleu": Definition(_bleu, needs_four_words=True),
+    "bleu": Definition(_bleu),
     "chrf": Definition(_chrf),
-    "uncased_bleu": Definition(_uncased_bleu, needs_four_words=True),
-    "tokenized_bleu": Definition(_multi_bleu, on_tokens=True, needs_four_words=True),
+    "uncased_bleu": Definition(_uncased_bleu),
+    "tokenized_bleu": Definition(_multi_bleu, on_tokens=True),
     "compound_bleu": Definition(
         _multi_bleu,
         on_tokens=True,
         rewrite=_split_compounds,
         signed_as="+compounds",
-        needs_four_words=True,
     ),
     SENTENCE_MEAN: Definition(
         _multi_bleu,
@@ -126,9 +126,21 @@ def sentence_statistics(
 
     rows = _in_chunks(metric, texts)
     if definition.is_sentence_mean:
-        rows = [[round(_SCALE * metric._compute_score_from_stats(row).score), 1] for row in rows]
+        rows = [sentence_mean_row(metric._compute_score_from_stats(row).score) for row in rows]
     signature = str(metric.get_signature())
     return rows, signature.replace("tok:none", f"tok:{tokenizer}").replace("case:lc", case)
+
+
+def scored_words(line: str, settings: Tokenization) -> list[str]:
+    """Those of BLEU's tokens that have a letter or a digit. Tokenised text keeps its own."""
+    language = standard_code(settings.languages[1])
+    if settings.lowercase:
+        line = _lowered_with_dotless_i([line])[0] if language in DOTLESS_I else line.lower()
+    if settings.tokenizers[1] == "none" and not is_unspaced(language):
+        line = decode_entities(line)
+    else:
+        line = _scorer("bleu", language)._preprocess_segment(line)
+    return [word for word in line.split() if any(map(str.isalnum, word))]
 
 
 def _in_chunks(metric: Metric, texts: Sequence[Lines]) -> list[list[int]]:
@@ -165,9 +177,13 @@ def _tokenized(lines: Lines, settings: Tokenization) -> list[str]:
     return [" ".join(words.split(line)) for line in lines]
 
 
+def sentence_mean_row(score: float) -> list[int]:
+    return [round(_SCALE * score), 1]
+
+
 def score_of_totals(name: str, totals: Sequence[int]) -> float:
     """The corpus score, from the sum of the rows of any sentences."""
-    if DEFINITIONS[name].is_sentence_mean:
+    if name == COMET or DEFINITIONS[name].is_sentence_mean:
         return totals[0] / totals[1] / _SCALE
     return _scorer(name)._compute_score_from_stats(list(totals)).score
 
@@ -178,7 +194,7 @@ def score_of_rows(name: str, rows: Sequence[Sequence[int]]) -> float:
 
 def is_meaningful(name: str, rows: Sequence[Sequence[int]]) -> bool:
     """False without sentences, and where BLEU is 0 only because all are under four words long."""
-    if not DEFINITIONS[name].needs_four_words:
+    if name not in WORD_BLEUS:
         return bool(rows)
     # A BLEU row starts with the lengths of the translation and of the reference.
     return any(max(row[0], row[1]) >= 4 for row in rows)
