@@ -225,7 +225,8 @@ class TrainingFacts(BaseModel):
     @property
     def precision(self) -> str:
         """A record without `arithmetic` is from before TF32 was used."""
-        return " and ".join(self.arithmetic) or self.settings["recipe"].get("precision", "fp32")
+        recipe = self.settings.get("recipe", {})
+        return " and ".join(self.arithmetic) or recipe.get("precision", "fp32")
 
 
 class TrainingRecord(TrainingFacts, Record):

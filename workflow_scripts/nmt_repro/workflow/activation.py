@@ -21,5 +21,5 @@ def install(conda_class: Any) -> None:
 @cache
 def _activation(programs: str, environment: str) -> str:
     """What `source activate` would work out anew for each job."""
-    command = [Path(programs, "conda"), "shell.posix", "activate", environment]
+    command = [str(Path(programs, "conda")), "shell.posix", "activate", environment]
     return subprocess.check_output(command, text=True)
