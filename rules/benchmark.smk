@@ -20,6 +20,7 @@ rule measure_speed:
     resources:
         **requests.benchmark.resources,
     params:
+        python=engine_python,
         flags=lambda w: flags(
             **benchmark_arguments(find, requests.benchmark.placement(w).gpu),
             threads_of_a_training=machine.threads(requests.benchmark.placement(w)),
@@ -28,5 +29,5 @@ rule measure_speed:
         "Timing against stock fairseq"
     shell:
         "python -m nmt_repro.jobs.gpu_lock {resources.gpu_shares}"
-        " {engine_python:q} -m nmt_repro.jobs.call benchmark.run.run {params.flags:q}"
+        " {params.python:q} -m nmt_repro.jobs.call benchmark.run.run {params.flags:q}"
         " --output {output.table:q} &> {log:q}"

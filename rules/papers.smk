@@ -66,13 +66,14 @@ rule probe_models:
     resources:
         **requests.probe.resources,
     params:
+        python=engine_python,
         kind=lambda w: papers.source(w).kind,
         flags=lambda w: flags(**papers.probe(w), gpu=requests.probe.placement(w).gpu),
     message:
         "Measuring {wildcards.record}"
     shell:
         "python -m nmt_repro.jobs.gpu_lock {resources.gpu_shares}"
-        " {engine_python:q} -m nmt_repro.jobs.call engine.{params.kind}.{params.kind} {params.flags:q}"
+        " {params.python:q} -m nmt_repro.jobs.call engine.{params.kind}.{params.kind} {params.flags:q}"
         " --output {output.record:q} &> {log:q}"
 
 

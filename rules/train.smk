@@ -17,6 +17,7 @@ rule train_model:
     resources:
         **requests.training.resources,
     params:
+        python=engine_python,
         run=lambda w: find.model(w).label,
         flags=lambda w: flags(
             training=find.model(w).training,
@@ -31,7 +32,7 @@ rule train_model:
         "Training {params.run}"
     shell:
         "python -m nmt_repro.jobs.gpu_lock {resources.gpu_shares}"
-        " {engine_python:q} -m nmt_repro.jobs.call engine.train.train {params.flags:q}"
+        " {params.python:q} -m nmt_repro.jobs.call engine.train.train {params.flags:q}"
         " --output {output.record:q} &> {log:q}"
 
 
@@ -48,6 +49,7 @@ rule write_drafts:
     resources:
         **requests.drafting.resources,
     params:
+        python=engine_python,
         run=lambda w: find.model(w).label,
         flags=lambda w: flags(
             training=paths.TRAINING.format(**w),
@@ -58,7 +60,7 @@ rule write_drafts:
         "Drafting with {params.run}"
     shell:
         "python -m nmt_repro.jobs.gpu_lock {resources.gpu_shares}"
-        " {engine_python:q} -m nmt_repro.jobs.call engine.drafts.draft {params.flags:q}"
+        " {params.python:q} -m nmt_repro.jobs.call engine.drafts.draft {params.flags:q}"
         " --output {output.record:q} &> {log:q}"
 
 
@@ -77,6 +79,7 @@ rule select_weights:
     resources:
         **requests.selection.resources,
     params:
+        python=engine_python,
         run=lambda w: find.model(w).label,
         flags=lambda w: flags(
             search=find.model(w).search,
@@ -88,7 +91,7 @@ rule select_weights:
         "Selecting {params.run}"
     shell:
         "python -m nmt_repro.jobs.gpu_lock {resources.gpu_shares}"
-        " {engine_python:q} -m nmt_repro.jobs.call engine.selection.select {params.flags:q}"
+        " {params.python:q} -m nmt_repro.jobs.call engine.selection.select {params.flags:q}"
         " --training {input.training:q} --output {output.record:q}"
         " --folder {output.folder:q} &> {log:q}"
 
@@ -108,6 +111,7 @@ rule decode_source:
     resources:
         **requests.decoding.resources,
     params:
+        python=engine_python,
         run=lambda w: find.model(w).label,
         flags=lambda w: flags(
             search=find.model(w).search,
@@ -118,7 +122,7 @@ rule decode_source:
         "Decoding with {params.run}"
     shell:
         "python -m nmt_repro.jobs.gpu_lock {resources.gpu_shares}"
-        " {engine_python:q} -m nmt_repro.jobs.call engine.decode.decode {params.flags:q}"
+        " {params.python:q} -m nmt_repro.jobs.call engine.decode.decode {params.flags:q}"
         " --training {input.training:q} --selection {input.selection:q}"
         " --folder {output.folder:q} &> {log:q}"
 
@@ -135,9 +139,10 @@ rule prune_model:
     conda:
         requests.cpu_environment
     params:
+        python=engine_python,
         folder=lambda w: paths.MODEL.format(**w),
     message:
         "Pruning {params.folder}"
     shell:
-        "{engine_python:q} -m nmt_repro.jobs.call engine.prune.prune"
+        "{params.python:q} -m nmt_repro.jobs.call engine.prune.prune"
         " --folder {params.folder:q} &> {log:q}"
