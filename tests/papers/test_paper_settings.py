@@ -6,6 +6,7 @@ from statistics import fmean
 
 import pytest
 import torch
+from fairseq.logging import metrics
 from fairseq.models import ARCH_CONFIG_REGISTRY
 
 from helpers import config_of
@@ -120,8 +121,9 @@ def test_a_full_size_model_takes_a_training_step(study, system):
     weights = trainer.get_model().encoder.embed_tokens.weight
     before = weights.detach().clone()
     sentences = [torch.tensor([5, 6, 7, 2]), torch.tensor([8, 9, 2])]
-    logged = trainer.train_step(full_batches(trainer.task, [sentences] * 2, tokens=8, count=1))
-    assert 4 < logged["nll_loss"] < 20 and not torch.equal(weights, before)
+    with metrics.aggregate() as logged:
+        trainer.train_step(full_batches(trainer.task, [sentences] * 2, tokens=8, count=1))
+    assert 4 < logged["nll_loss"].avg < 20 and not torch.equal(weights, before)
     assert parameters(trainer) > 30e6
 
 

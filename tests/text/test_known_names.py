@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 from helpers import REFERENCE
-from nmt_repro.config.corpora import MetricName, Part, Tokenization
+from nmt_repro.config.corpora import COMET, MetricName, Part, Tokenization
 from nmt_repro.labels import METRICS
 from nmt_repro.text.metrics import DEFINITIONS, is_meaningful, score_of_rows, sentence_statistics
 from nmt_repro.text.reading.bitext import READERS, Bitext
@@ -15,7 +15,7 @@ SETTINGS = Tokenization(languages=("de", "en"))
 
 
 def test_each_metric_has_a_definition_and_a_label():
-    assert set(get_args(MetricName)) == DEFINITIONS.keys() == METRICS.keys()
+    assert set(get_args(MetricName)) == {*DEFINITIONS, COMET} == METRICS.keys()
 
 
 def test_each_file_format_has_a_reader():

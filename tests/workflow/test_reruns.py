@@ -26,7 +26,8 @@ CONFIG = OWN_CORPUS.replace("[transformer, funmt]", "[funmt]") + (
 
 DRAW = {"write_table": 1, "draw_figure": 1, "write_report": 1}
 COMPARE = DRAW | {"compare_systems": 1}
-COLLECT = COMPARE | {"collect_study": 1}
+PAGE = {"_write_translations": 1}
+COLLECT = COMPARE | PAGE | {"collect_study": 1}
 SCORE = COLLECT | {"score_run": 1}
 COPY = SCORE | {"copy_translation": 2}
 NAME = COPY | {"record_run": 1}
@@ -121,7 +122,7 @@ CHANGES = {
         {},
     ),
     "asking for a gpu": (config("recipes: {smoke: {extends: smoke, gpu: true}}"), [], {}),
-    "editing a plot": (edit(f"{CODE}/reporting/figures.py"), [], DRAW),
+    "editing a plot": (edit(f"{CODE}/reporting/figures.py"), [], DRAW | PAGE),
     "editing the bootstrap": (edit(f"{CODE}/evaluation/bootstrap.py"), [], COMPARE),
     "editing a metric": (edit(f"{CODE}/text/metrics.py"), [], SCORE),
     "another figure": (
@@ -146,7 +147,7 @@ CHANGES = {
     "a reference, without the study's record": (
         both(corrected_reference, delete_files("study.json.gz", "statistics.json.gz", "run.json")),
         ["results/studies/mine/scores.csv"],
-        {rule: n for rule, n in NAME.items() if rule not in DRAW} | {"check_dataset": 1},
+        {rule: n for rule, n in NAME.items() if rule not in DRAW | PAGE} | {"check_dataset": 1},
     ),
     "a scoring that was killed": (killed_scoring, [], SCORE),
     "another rate": (config("recipes: {smoke: {extends: smoke, lr: 0.001}}"), [], TRAIN),

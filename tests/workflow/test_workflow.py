@@ -116,6 +116,7 @@ def test_figures_needs_the_study_folder_alone(finished, tmp_path):
     shutil.rmtree(study / "tables")  # a second call draws them as the first did
     reproduce(tmp_path, "figures")
     files = [path.relative_to(finished) for path in stamps(finished / study)]
+    files.remove(study / "translations.html")  # no record holds the text
     assert len(files) > 20
     assert [path for path in files if path.read_bytes() != (finished / path).read_bytes()] == []
 
@@ -203,7 +204,7 @@ def test_fetch_makes_the_downloads_and_nothing_else_and_yields_to_a_study_of_its
 def test_snakemake_describes_a_container(tmp_path):
     command = ["snakemake", "-s", PROJECT / "Snakefile", "--containerize"]
     dockerfile = subprocess.check_output(command, text=True)
-    assert dockerfile.startswith("FROM ") and dockerfile.count("conda env create") == 2
+    assert dockerfile.startswith("FROM ") and dockerfile.count("conda env create") == 3
 
 
 def test_an_option_that_is_given_twice_counts_twice_or_is_refused(tmp_path):

@@ -194,6 +194,8 @@ def score_of_rows(name: str, rows: Sequence[Sequence[int]]) -> float:
 
 def is_meaningful(name: str, rows: Sequence[Sequence[int]]) -> bool:
     """False without sentences, and where BLEU is 0 only because all are under four words long."""
+    if name not in (*DEFINITIONS, COMET):
+        raise KeyError(name)
     if name not in WORD_BLEUS:
         return bool(rows)
     # A BLEU row starts with the lengths of the translation and of the reference.
