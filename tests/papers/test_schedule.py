@@ -9,6 +9,7 @@ from helpers import config_of
 from nmt_repro.cli.overview import print_plan
 from nmt_repro.errors import UserError
 from nmt_repro.papers.plan import PaperPlan
+from nmt_repro.planning.estimates import Estimates
 from nmt_repro.planning.plan import Plan
 from nmt_repro.storage.records import TrainingRecord
 from stored import FORMATS
@@ -47,6 +48,17 @@ def test_a_budget_holds_however_wrong_the_assumed_speed_is(slowness, claims):
     assert schedule.spent == pytest.approx(spent) and spent <= 170
     assert rounds[0] == 1 and len(rounds) == 1 + claims
     assert "it needs about" in schedule.left_out["wmt14_en_de"]
+
+
+@pytest.mark.parametrize(("seconds", "basis"), [(5, "assumed"), (300, "measured")])
+def test_a_training_of_seconds_gives_the_speed_for_its_own_recipe_alone(seconds, basis):
+    plan = Plan(config_of("studies: {short: {extends: demo, recipe: smoke}}"))
+    first, second, *_ = plan.runs("short")
+    facts = {"training_seconds": seconds, "device": "cpu"}
+    FINISHED.model_copy(update=facts).save(first.model.record)
+    estimates = Estimates(plan)
+    assert estimates.of(second).basis == "measured"
+    assert {estimates.of(run).basis for run in plan.runs("demo")} == {basis}
 
 
 def test_the_plan_of_a_paper_fits_one_screen_with_the_cheapest_claim_first(capsys):

@@ -9,6 +9,10 @@ from nmt_repro.planning.plan import Plan
 from nmt_repro.planning.runs import Run
 from nmt_repro.storage.states import finished_models
 
+SHORTEST_MEASURE = (
+    1 / 60
+)  # hours. A shorter training is mostly overhead, which no other size shares
+
 
 class Estimate(NamedTuple):
     hours: float | None  # of the whole training, on one GPU or one core
@@ -51,6 +55,8 @@ class Estimates:
         def likeness(other: Run, measured: Estimate) -> int:
             if (other.data.name, other.recipe) == (run.data.name, run.recipe):
                 return 3 if other.system == run.system else 2
+            if (measured.hours or 0) < SHORTEST_MEASURE:
+                return 0
             is_on_same_device = (measured.unit == "GPU") == other.wants_gpu == run.wants_gpu
             return int(is_on_same_device and bool(_assumed(other) and _assumed(run)))
 
