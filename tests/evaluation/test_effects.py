@@ -97,6 +97,7 @@ def effect(system):
     return row["conclusion"], int(row["seeds"]), round(float(row["effect"]), 2)
 
 
+@pytest.mark.slow
 def test_an_undecided_system_gets_more_seeds_at_each_look_and_a_decided_one_none():
     scores = {"transformer": [30] * 10, "funmt": [29, 30, 32, 31, 30, *[32] * 5]}
     scores["aapa2"] = [20, 21, 20, 90, 90]

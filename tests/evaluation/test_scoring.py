@@ -216,6 +216,7 @@ def test_two_sentences_are_never_significant():
     assert compare(sample(REFERENCE, REFERENCE), sample(worse, REFERENCE)).p_value == 0.5
 
 
+@pytest.mark.slow
 def test_wmt17_systems_get_their_published_bleu(corpora):
     folder = corpora / "wmt" / "wmt17-systems"
     table = [line.split("\t") for line in (folder / "expected.tsv").read_text().splitlines()[1:]]

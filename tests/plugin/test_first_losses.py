@@ -35,6 +35,7 @@ def logged(run):
     return {name: [float(update[name]) for update in updates] for name in ("loss", "gnorm")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LOSSES)
 def test_the_first_losses_are_those_of_the_release(name, runs, working_folder, monkeypatch):
     monkeypatch.chdir(working_folder)

@@ -64,6 +64,7 @@ systems:
     assert list(map(outline.label, outline.systems)) == ["Base", "FUNMT (funmt)", "FUNMT (aapa2)"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fonts", [TIMES, ""], ids=["Times", "Computer Modern"])
 def test_tables_and_the_set_up_fit_an_acl_paper(study, fonts):
     folder, _ = study

@@ -114,6 +114,7 @@ def test_the_report_is_one_file_in_which_text_stays_text(folder):
     assert "<script>" not in page and "R&amp;D 100%" in page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failed", [{"funmt"}, {"NA"}, {"NA", "funmt", "mixed", "vendor"}])
 @pytest.mark.parametrize("seeds", [{2}, {1, 2, None}])
 def test_a_failed_run_is_named_and_takes_the_marks_with_it(folder, failed, seeds):

@@ -78,6 +78,7 @@ def test_a_finished_run_translates_as_it_did(label, expected, monkeypatch):
     assert translation_by(label) == expected[label]["translation"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("label", "toolkit"), [(FINISHED[0], "ctranslate2"), (FINISHED[1], "fairseq")]
 )
