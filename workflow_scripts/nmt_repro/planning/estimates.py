@@ -10,8 +10,6 @@ from nmt_repro.planning.runs import Run
 from nmt_repro.storage.states import finished_models
 
 SHORTEST_MEASURE = 1 / 60  # hours. A shorter training is mostly overhead
-    1 / 60
-)  # hours. A shorter training is mostly overhead, which no other size shares
 
 
 class Estimate(NamedTuple):
