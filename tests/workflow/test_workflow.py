@@ -113,10 +113,11 @@ def test_figures_needs_the_study_folder_alone(finished, tmp_path):
     study.mkdir(parents=True)
     shutil.copy(finished / study / "study.json.gz", study)
     reproduce(tmp_path, "figures")
+    assert "translations.html" not in (study / "report.html").read_text()  # no record has the text
+    shutil.copy(finished / study / "translations.html", study)
     shutil.rmtree(study / "tables")  # a second call draws them as the first did
     reproduce(tmp_path, "figures")
     files = [path.relative_to(finished) for path in stamps(finished / study)]
-    files.remove(study / "translations.html")  # no record holds the text
     assert len(files) > 20
     assert [path for path in files if path.read_bytes() != (finished / path).read_bytes()] == []
 
