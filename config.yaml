@@ -76,6 +76,25 @@ recipes:
   # A quarter of that, for models that translate well enough to time their decoding.
   cpu_short: {extends: cpu, warmup_updates: 150, max_updates: 800, save_every: 25, selections: [last]}
 
+  # Post-norm, as in FUNMT's paper, and with a decoder whose k = 2 is a middle layer. It was chosen
+  # for the Transformer alone, on validation data (docs/measurements.md).
+  cpu_ted:
+    gpu: false
+    width: 128
+    ffn_width: 256
+    heads: 4
+    encoder_layers: 3
+    decoder_layers: 4
+    dropout: 0
+    lr: 2.0e-3
+    schedule: linear
+    warmup_updates: 500
+    clip_norm: 1.0
+    tokens_per_update: 1024
+    max_updates: 8000
+    save_every: 800
+    selections: [last]
+
   # Transformer-Tiny of Wu et al. (2021), which converges on Multi30k in minutes on a GPU.
   tiny:
     width: 128
@@ -162,6 +181,24 @@ studies:
   multi30k_rivals:
     extends: multi30k_variants
     systems: [transformer, funmt, future_cost, future_kd, async_bidirectional, sync_bidirectional]
+
+  # The seeds of these two are fixed: none is added or dropped for what it shows.
+  iwslt14_sample:
+    description: A smaller model on 29% of IWSLT14. It decides no verdict.
+    datasets: [iwslt14_sample]
+    recipe: cpu_ted
+    systems: [transformer, funmt]
+    seeds: [1, 2, 3, 4, 5]
+    sweep: {system: funmt, setting: lambda_r, values: [0.1, 0.3, 0.5, 0.7], seeds: [1]}
+
+  iwslt14_sample_controls:
+    description: >-
+      A smaller model on 29% of IWSLT14. It decides no verdict. stack3 is the Transformer of the
+      study iwslt14_sample, and shares its trainings.
+    datasets: [iwslt14_sample]
+    recipe: cpu_ted
+    systems: [stack3, funmt, funmt_reverse_only, aapa2]
+    seeds: [1, 2, 3]
 
   multi30k_gpu:
     description: >-

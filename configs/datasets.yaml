@@ -55,7 +55,7 @@ datasets:
 
   # The corpora of the FUNMT paper
 
-  iwslt14_de_en:
+  iwslt14_de_en: &iwslt14
     description: >-
       TED talks from WIT3 (Cettolo, Girardi and Federico 2012), lower-cased, in the split of
       fairseq's prepare-iwslt14.sh.
@@ -92,6 +92,16 @@ datasets:
 
   # With a vocabulary for each side, as in fairseq's own recipe.
   iwslt14_de_en_separate: {extends: iwslt14_de_en, vocabulary: separate}
+
+  iwslt14_sample: # small enough for a CPU
+    <<: *iwslt14
+    description: >-
+      A random 29% of IWSLT14's training pairs, with its whole validation and test sets: TED talks
+      from WIT3 (Cettolo, Girardi and Federico 2012), lower-cased.
+    sample: 47112
+    bpe_merges: 8000
+    metrics: [tokenized_bleu, chrf]
+    published: {sets: {valid: 7283, test: 6750}}
 
   wmt14_en_de:
     description: WMT news translation, prepared as by fairseq's prepare-wmt14en2de.sh.

@@ -2,8 +2,8 @@
 # A study that extends another follows it to any dataset or recipe that you give that one.
 
 papers:
-  funmt: {seeds: [1, 2, 3], also: [multi30k]}
-  parallel_attention: {seeds: [1, 2, 3], also: [multi30k]}
+  funmt: {seeds: [1, 2, 3], also: [iwslt14_sample, iwslt14_sample_controls, multi30k]}
+  parallel_attention: {seeds: [1, 2, 3], also: [iwslt14_sample, iwslt14_sample_controls, multi30k]}
 
 recipes:
   # FUNMT's Table 9. tokens_per_update is its GPUs x T x F, and max_tokens is T.

@@ -29,6 +29,7 @@ EXPECTED = {
     "tatoeba_de_en": (846, dict(valid=42, test=42)),
     "iwslt14_de_en": (995, dict(valid=42, test=592)),
     "iwslt14_de_en_separate": (995, dict(valid=42, test=592)),
+    "iwslt14_sample": (995, dict(valid=42, test=592)),
     "wmt14_en_de": (3 * LINES, dict(valid=40, newstest2014=NEWS)),
     "wmt14_en_de_short": (3 * LINES, dict(valid=40, newstest2014=NEWS)),
     "wmt16_en_de": (3 * LINES, dict(valid=40, newstest2014=NEWS, newstest2016=NEWS)),
@@ -58,6 +59,7 @@ def moved(releases):
         files = {path.partition("/")[0]: f"{server.url}/{path}" for path in downloads}
         smaller = {name: {"extends": name, "bpe_merges": 200} for name in EXPECTED}
         smaller["jparacrawl_zh_ja_substitute"] |= {"hold_out": {"size": 20}, "sample": 99}
+        smaller["iwslt14_sample"] |= {"sample": 300}
         yield json.dumps({"files": files, "datasets": smaller})
 
 

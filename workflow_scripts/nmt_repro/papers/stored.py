@@ -35,6 +35,11 @@ def describe(record: PaperRecord) -> None:
         shutil.copyfile(str(record_of_study(study)), copy)
 
 
+def _set_up(study: StudyOutline) -> list[str]:
+    first_sentence = study.description.partition(". ")[0].rstrip(".")
+    return list(filter(None, [first_sentence, f"recipe {study.recipe}"]))
+
+
 @dataclass(frozen=True)
 class Measured:
     """One number of ours, over the seeds that have it."""
@@ -197,7 +202,7 @@ class Stored:
             for study in self.paper.also
         )
         return [
-            Outcome(record, dataset, record, [f"recipe {record.recipe}"])
+            Outcome(record, dataset, record, _set_up(record))
             for record in records
             for dataset in record.datasets
             if record.recipe

@@ -1,0 +1,26 @@
+# The sample of IWSLT14 that the published results were trained on. Without this file, the
+# two studies draw an equally large one from the full download.
+
+run: [iwslt14_sample, iwslt14_sample_controls]
+
+datasets:
+  iwslt14_sample:
+    description: >-
+      47,112 of IWSLT14's training pairs (29%), with its whole validation and test sets: TED talks
+      from WIT3 (Cettolo, Girardi and Federico 2012), lower-cased. The pairs are the union of seven
+      random samples in the GitHub repositories gselzer/cs769-final-project and
+      johntzwei/nmt_iwslt.
+    obtain: >-
+      Put the sample, and the validation and test sets as fairseq's prepare-iwslt14.sh tokenises
+      them, in corpora/iwslt14-sample/. Or leave out configs/published-sample.yaml, to draw another.
+    languages: [de, en]
+    train: {source: corpora/iwslt14-sample/train.tok.de.gz, target: corpora/iwslt14-sample/train.tok.en.gz}
+    valid: {source: corpora/iwslt14-sample/valid.tok.de, target: corpora/iwslt14-sample/valid.tok.en}
+    test:
+      test: {source: corpora/iwslt14-sample/test.tok.de, target: corpora/iwslt14-sample/test.tok.en}
+    tokenizer: none
+    bpe_merges: 8000
+    clean: words
+    max_length: 175
+    metrics: [tokenized_bleu, chrf]
+    published: {sets: {valid: 7283, test: 6750}}
