@@ -21,18 +21,19 @@ PAGES = {  # the studies of each page's tables, in order
 
 
 def rows_of(study):
-    """System, seeds, BLEU on each test set, and the effects on both pooled."""
+    """System, seeds, BLEU on each test set, and the effects on all pooled."""
     [dataset] = StudyRecord.load(PUBLISHED / study / "study.json.gz").datasets.values()
     scores = read_csv(PUBLISHED / study / "scores.csv", metric=dataset.metrics[0])
-    for system in dict.fromkeys(row["system"] for row in scores if row["test_set"] == "pooled"):
+    whole = "pooled" if dataset.test_sets[1:] else dataset.test_sets[0]
+    for system in dict.fromkeys(row["system"] for row in scores if row["test_set"] == whole):
         cells = []
-        for name in ("test2016", "test2017"):
+        for name in dataset.test_sets:
             own = [r for r in scores if (r["system"], r["test_set"]) == (system, name)]
             values = [float(row["score"]) for row in own]
             sd = statistics.stdev(values) if values[1:] else None
             cells.append(mean_and_sd(statistics.fmean(values), sd))
         for metric in dataset.metrics:
-            where = dict(system=system, metric=metric, test_set="pooled")
+            where = dict(system=system, metric=metric, test_set=whole)
             for row in read_csv(PUBLISHED / study / "effects.csv", **where) or [{}]:
                 numbers = (row.get(name) for name in ("effect", "ci_low", "ci_high"))
                 effect, low, high = (text and number(float(text), "+.2f") for text in numbers)
