@@ -41,6 +41,11 @@ def test_one_table_trains_only_what_it_needs(tmp_path, target, expected):
     assert trainings(reproduce(tmp_path, "-n", f"results/papers/{target}", *options)) == expected
 
 
+def test_a_fresh_clone_draws_both_papers_beside_the_published_studies(tmp_path):
+    shutil.copytree(PROJECT / "results/published", "results/published")
+    assert re.search(r"^paper_so_far +2$", reproduce(tmp_path, "-n", "figures"), re.MULTILINE)
+
+
 def test_a_slice_of_the_rehearsal_and_a_report_of_it(tmp_path):
     Path("slice.yaml").write_text(SLICE)
     options = ["--configfile", PROJECT / "configs/rehearsal.yaml", "slice.yaml"]

@@ -154,10 +154,19 @@ class PaperInputs:
     def redrawing_marks(self) -> Iterable[str]:
         """For `figures`. The stored results stand, unless their config has runs that they lack."""
         for paper in self.plans:
-            if self._has_news(paper):
+            if self._has_news(paper) or self._has_other_data_alone(paper):
                 yield paths.PAPER_SO_FAR.format(paper=paper)
             elif Path(paths.PAPER_RECORD.format(paper=paper)).exists():
                 yield paths.PAPER_REDRAWN.format(paper=paper)
+
+    def _has_other_data_alone(self, paper: str) -> bool:
+        """As in a fresh clone, whose published studies stand beside the claims."""
+        if _has_results(paper) or not self.plans[paper].also:
+            return False
+        try:
+            return bool(self.plans[paper].record)
+        except UserError:
+            return False
 
     def _has_news(self, paper: str) -> bool:
         plan, stored = self.plans[paper], Path(paths.PAPER_RECORD.format(paper=paper))
@@ -165,7 +174,11 @@ class PaperInputs:
         if not any(Path(paths.RUN_STATISTICS.format(**run.names)).exists() for run in runs):
             return False
         try:
-            if stored.exists() and PaperRecord.load(stored).keys != plan.record.keys:
+            if (
+                stored.exists()
+                and _has_results(paper)
+                and PaperRecord.load(stored).keys != plan.record.keys
+            ):
                 self.find.report([f"The results of {paper} are of another config, and stay so."])
                 return False
             return bool(self.outdated(paper))
@@ -181,6 +194,12 @@ class PaperInputs:
         receipt = Receipt.of(source.path)
         is_begun = any(ModelState(run.training.fingerprint).begun for run in source.runs)
         return is_begun or (receipt is not None and not receipt.holds(scores, {}))
+
+
+def _has_results(paper: str) -> bool:
+    """Whether its folder has a record of any experiment of its own."""
+    records = Path().glob(paths.PAPER_SOURCE.format(paper=paper, record="*"))
+    return not all(path.name.startswith("also-") for path in records)
 
 
 def _named(artefacts: dict[str, list[Material]], name: str) -> list[Material]:
