@@ -1,4 +1,4 @@
-# The sample of IWSLT14 that the published results were trained on. Without this file, the
+# The sample of IWSLT14 that our own runs are trained on. Without this file, the
 # two studies draw an equally large one from the full download.
 
 run: [iwslt14_sample, iwslt14_sample_controls]
