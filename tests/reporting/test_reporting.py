@@ -132,9 +132,10 @@ def test_a_failed_run_is_named_and_takes_the_marks_with_it(folder, failed, seeds
     system = min(failed)
     rows = {r.split(" | ")[1]: r for r in Path("tables/scores.md").read_text().splitlines()[6:]}
     assert list(rows) == ["NA", "funmt", "mixed", "vendor"]
-    assert "seed 2 failed" in rows[system] and "†" not in rows["funmt"]
+    gap = "seed 2 failed" if seeds == {2} else "seeds 1, 2 failed"
+    assert gap in rows[system] and "†" not in rows["funmt"]
     assert f"{system} on d: seed 2 failed. NaN." in Path("report.html").read_text()
-    assert f"{system} on d, seed 2 failed" in Path("tables/by_length.md").read_text()
+    assert Path("tables/by_length.md").read_text().count(f"{system} on d, {gap}") == 1
 
 
 TABLE = Table(

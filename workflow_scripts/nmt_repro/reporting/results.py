@@ -8,7 +8,7 @@ import pandas as pd
 from nmt_repro.config.corpora import COMET, POOLED, VALID
 from nmt_repro.labels import METRICS, SELECTIONS, describe_effect
 from nmt_repro.storage.records import RunRecord
-from nmt_repro.storage.study_records import StudyRecord
+from nmt_repro.storage.study_records import StudyRecord, Unfinished
 
 _NUMBERS = (
     "score",
@@ -64,8 +64,16 @@ class Results:
 
     def gaps(self, dataset: str, system: str) -> str:
         """The system's runs that have no scores, in a few words."""
-        unfinished = self.study.unfinished
-        return ", ".join(u.short for u in unfinished if (u.dataset, u.system) == (dataset, system))
+        by_state: dict[str, list[Unfinished]] = {}
+        for gap in self.study.unfinished:
+            if (gap.dataset, gap.system) == (dataset, system):
+                by_state.setdefault(gap.state, []).append(gap)
+        return ", ".join(
+            f"seeds {', '.join(str(gap.seed) for gap in gaps)} {state}"
+            if gaps[1:]
+            else gaps[0].short
+            for state, gaps in by_state.items()
+        )
 
     def label(self, dataset: str) -> str:
         return self.study.datasets[dataset].label(dataset)

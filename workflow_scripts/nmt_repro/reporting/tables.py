@@ -301,7 +301,10 @@ def build_table(results: Results, name: str) -> Table:
     """A table is cited on its own, so its caption names the runs that it lacks."""
     table = TABLES[name](results)
     study = results.study
-    gaps = "; ".join(f"{study.label(u.system)} on {u.dataset}, {u.short}" for u in study.unfinished)
+    gaps = "; ".join(
+        f"{study.label(system)} on {dataset}, {results.gaps(dataset, system)}"
+        for dataset, system in dict.fromkeys((u.dataset, u.system) for u in study.unfinished)
+    )
     return replace(table, caption=f"{table.caption} Left out: {gaps}.") if gaps else table
 
 
