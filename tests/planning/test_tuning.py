@@ -103,7 +103,7 @@ def test_a_system_has_no_winner_while_a_setting_is_untried(outcome):
     plan = planned("tables: [scores, tuning], figures: []")
     assert labels(plan) == [f"{BEST['transformer']}/transformer/seed{n}" for n in (4, 5)]
     tables = report(plan, {"transformer": 30}) / "tables"
-    assert "Left out: funmt on own, seed 4 not run" in (tables / "scores.md").read_text()
+    assert "Left out: funmt on own, seeds 4, 5 not run" in (tables / "scores.md").read_text()
     assert "| 0.001 | 0.3 | **30.00** | – |" in (tables / "tuning.md").read_text()
     assert not read_csv(tables / "tuning.csv", system="funmt", chosen="True")
 
