@@ -15,7 +15,7 @@ from nmt_repro.storage.study_records import StudyRecord
 
 PUBLISHED = PROJECT / "results/published"
 PAGES = {  # the studies of each page's tables, in order
-    "README.md": ["multi30k"],
+    "README.md": ["iwslt14_sample", "multi30k"],
     "docs/measurements.md": ["multi30k_variants", "multi30k_rivals"],
 }
 
