@@ -43,7 +43,10 @@ def test_one_table_trains_only_what_it_needs(tmp_path, target, expected):
 
 def test_a_fresh_clone_draws_both_papers_beside_the_published_studies(tmp_path):
     shutil.copytree(PROJECT / "results/published", "results/published")
-    assert re.search(r"^paper_so_far +2$", reproduce(tmp_path, "-n", "figures"), re.MULTILINE)
+    reproduce(tmp_path, "figures")
+    for paper in ("funmt", "parallel_attention"):
+        assert "multi30k (Small models" in Path("results/papers", paper, "report.html").read_text()
+    assert "29% of IWSLT14" in Path("results/papers/funmt/report.html").read_text()
 
 
 def test_a_slice_of_the_rehearsal_and_a_report_of_it(tmp_path):

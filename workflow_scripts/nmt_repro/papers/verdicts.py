@@ -91,6 +91,8 @@ def _judged(
 ) -> Judgement | None:
     """On the mean over the outcomes. None unless each of its comparisons has a seed."""
     pairs, measure = claim.pairs(outcomes[0].outline), MEASURES[claim.measure].gains
+    if not pairs:
+        return None
     gains = [
         weighted_sum(
             [(1 / len(outcomes), measure(Contrast(stored, o, claim, *pair))) for o in outcomes]
@@ -102,7 +104,7 @@ def _judged(
         lambda seeds, alpha: [Effect.over(by_seed, seeds, alpha) for by_seed in gains],
         partial(is_decided, claim),
     )
-    if not pairs or not all(effect.seeds for effect in look.effects):
+    if not all(effect.seeds for effect in look.effects):
         return None
     verdict, effect = judge(claim, look.effects)
     deciding = " minus ".join(pairs[look.effects.index(effect)])
@@ -136,5 +138,7 @@ def _summary(claim: Claim, outcomes: Sequence[Outcome], judged: Judgement) -> st
     effect = judged.effect
     ends = " to ".join(number(end, "+.2f") for end in effect.ends)
     seeds = f"{effect.seeds} seeds, {ends}" if effect.seeds > 1 else "one seed"
+    if not effect.is_whole:  # no interval yet, since that of a few seeds can be narrow by luck
+        seeds = f"{effect.seeds} of {judged.look.wanted} seeds"
     size = f"{number(effect.mean, '+.2f')} {MEASURES[claim.measure].unit_on(outcomes[0])}"
     return f"{', '.join(outcome.label for outcome in outcomes)}: {size} [{seeds}]"
