@@ -188,7 +188,8 @@ def test_a_study_on_other_data_stands_beside_the_verdict():
     row = verdict("iwslt14")
     assert (row["verdict"], row["other_data"]) == (
         "not run",
-        "multi30k (Small models on a small corpus, on the CPU; recipe cpu): −1.00 BLEU [one seed]",
+        "multi30k (Small models on a small corpus, on the CPU; recipe cpu): "
+        "−1.00 BLEU [1 of 3 seeds]",
     )
 
 
