@@ -69,6 +69,12 @@ def jobs(name, states="all", field="%i"):
     return ask("squeue", "--noheader", f"--name={name}", f"--states={states}", f"--format={field}")
 
 
+def has_begun(job):
+    """Slurm calls a job running before its script starts. STOP at that time drains the node."""
+    search = f"grep -qsxz SLURM_JOB_ID={job} /proc/[0-9]*/environ"
+    return subprocess.call(["bash", "-c", search]) == 0
+
+
 def write_profile(folder, **settings):
     """The shipped profile, with these filled in."""
     lines = "".join(f"  {key}: {value}\n" for key, value in settings.items())
@@ -167,7 +173,8 @@ def test_a_driver_that_is_a_job_renews_itself_and_waits_for_room_in_the_queue(tm
         ask("scancel", "--batch", "--signal=USR1", driver)  # as Slurm does before the time limit
         # This cluster checks no memory, so the test writes what a real one would.
         [job] = wait_for(lambda: jobs(training, "running"), watch)
-        [log] = wait_for(lambda: list(Path(".snakemake/slurm_logs").rglob(f"{job}.log")), watch)
+        wait_for(lambda: has_begun(job), watch)
+        [log] = Path(".snakemake/slurm_logs").rglob(f"{job}.log")
         ask("scancel", "--signal=STOP", "--full", job)
         with log.open("a") as file:
             print(" " * 10_000, f"Detected 1 oom-kill event(s) in StepId={job}.0.", file=file)
@@ -250,11 +257,11 @@ def test_a_refusal_of_a_later_job_comes_before_the_first_and_names_the_key(setti
 
 
 def test_a_job_that_ends_while_it_is_signalled_counts_as_ended():
-    """`squeue` goes on calling about half of these STOPPED."""
+    """`squeue` goes on calling about a quarter of these STOPPED."""
     with running(["sleep", "120"]) as timer:
-        for _ in range(4):
+        for _ in range(8):
             [job] = ask("sbatch", "--parsable", "-A", "mt", "-J", "late", "--wrap", "sleep 100")
-            wait_for(lambda: jobs("late", "running"), timer)
+            wait_for(lambda job=job: has_begun(job), timer)
             ask("bash", "-c", f"scancel --signal=STOP --full {job}; scancel {job}")
             wait_for(lambda job=job: slurm.states([job]) == {job: "CANCELLED"}, timer)
 
