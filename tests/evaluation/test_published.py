@@ -14,10 +14,17 @@ from nmt_repro.paths import PROJECT
 from nmt_repro.storage.study_records import StudyRecord
 
 PUBLISHED = PROJECT / "results/published"
-PAGES = {  # the studies of each page's tables, in order
-    "README.md": ["iwslt14_sample", "multi30k"],
-    "docs/measurements.md": ["multi30k_variants", "multi30k_rivals"],
-}
+TABLED = ["iwslt14_sample", "multi30k", "multi30k_variants", "multi30k_rivals"]  # in this order
+
+
+def text_of(page):
+    return (PROJECT / page).read_text(encoding="utf-8")
+
+
+def effect_of(row):
+    numbers = (row.get(name) for name in ("effect", "ci_low", "ci_high"))
+    effect, low, high = (text and number(float(text), "+.2f") for text in numbers)
+    return f"{effect} ({low} to {high})" if low else effect or ""
 
 
 def rows_of(study):
@@ -35,16 +42,41 @@ def rows_of(study):
         for metric in dataset.metrics:
             where = dict(system=system, metric=metric, test_set=whole)
             for row in read_csv(PUBLISHED / study / "effects.csv", **where) or [{}]:
-                numbers = (row.get(name) for name in ("effect", "ci_low", "ci_high"))
-                effect, low, high = (text and number(float(text), "+.2f") for text in numbers)
-                cells.append(f"{effect} ({low} to {high})" if low else effect or "")
+                cells.append(effect_of(row))
         yield f"| `{system}` | {len(values)} | {' | '.join(cells)} |"
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_a_page_has_the_published_scores(page):
-    rows = re.findall(r"(?m)^\| `\w+` \| \d \|.*", (PROJECT / page).read_text(encoding="utf-8"))
-    assert rows == [row for study in PAGES[page] for row in rows_of(study)]
+def test_the_measurements_have_the_published_scores():
+    rows = re.findall(r"(?m)^\| `\w+` \| \d \|.*", text_of("docs/measurements.md"))
+    assert rows == [row for study in TABLED for row in rows_of(study)]
+
+
+def test_the_readme_has_the_published_effects_and_none_of_a_single_seed():
+    ted = dict(metric="tokenized_bleu", test_set="test")
+    columns = [
+        read_csv(PUBLISHED / "iwslt14_sample_controls/effects.csv", **ted)
+        + read_csv(PUBLISHED / "iwslt14_sample/effects.csv", **ted),  # last, for its more seeds
+        read_csv(PUBLISHED / "multi30k/effects.csv", metric="bleu", test_set="pooled"),
+    ]
+    cells = [
+        {
+            row["system"]: f"{effect_of(row)}, {row['seeds']} seeds" if row["ci_low"] else "1 seed"
+            for row in rows
+        }
+        for rows in columns
+    ]
+    rows = re.findall(r"(?m)^\| `(\w+)`.* \| (.*) \| (.*) \|$", text_of("README.md"))
+    assert rows == [(name, *(each.get(name, "not run") for each in cells)) for name in cells[1]]
+    assert {row["conclusion"] for rows in columns for row in rows if row["ci_low"]} == {"undecided"}
+
+
+def test_the_calibration_is_near_the_published_score_and_quoted_as_it_is():
+    where = dict(test_set="test2016", metric="tokenized_bleu")
+    [row] = read_csv(PUBLISHED / "calibration_multi30k/scores.csv", **where)
+    score = float(row["score"])
+    assert score == pytest.approx(41.02, abs=0.7)
+    assert f"**{score:.2f}**" in text_of("README.md")
+    assert f"| {score:.2f} | 41.02 |" in text_of("docs/measurements.md")
 
 
 @pytest.mark.slow
