@@ -14,7 +14,13 @@ from nmt_repro.paths import PROJECT
 from nmt_repro.storage.study_records import StudyRecord
 
 PUBLISHED = PROJECT / "results/published"
-TABLED = ["iwslt14_sample", "multi30k", "multi30k_variants", "multi30k_rivals"]  # in this order
+TABLES = {  # in their order, each with the systems that it leaves to the one before
+    "iwslt14_sample": (),
+    "iwslt14_sample_controls": ("stack3", "funmt"),
+    "multi30k": (),
+    "multi30k_variants": (),
+    "multi30k_rivals": (),
+}
 
 
 def text_of(page):
@@ -33,6 +39,8 @@ def rows_of(study):
     scores = read_csv(PUBLISHED / study / "scores.csv", metric=dataset.metrics[0])
     whole = "pooled" if dataset.test_sets[1:] else dataset.test_sets[0]
     for system in dict.fromkeys(row["system"] for row in scores if row["test_set"] == whole):
+        if system in TABLES[study]:
+            continue
         cells = []
         for name in dataset.test_sets:
             own = [r for r in scores if (r["system"], r["test_set"]) == (system, name)]
@@ -48,7 +56,7 @@ def rows_of(study):
 
 def test_the_measurements_have_the_published_scores():
     rows = re.findall(r"(?m)^\| `\w+` \| \d \|.*", text_of("docs/measurements.md"))
-    assert rows == [row for study in TABLED for row in rows_of(study)]
+    assert rows == [row for study in TABLES for row in rows_of(study)]
 
 
 def test_the_readme_has_the_published_effects_and_none_of_a_single_seed():
