@@ -43,6 +43,15 @@ def test_only_the_noise_that_all_seeds_share_is_added_to_their_spread(shared, ow
     assert Effect.over(gains, [1, 2, 3]).sentence_variance == pytest.approx(shared, abs=0.01)
 
 
+@pytest.mark.parametrize(("shared", "own"), [(0, 0.3), (0.2, 0.3), (0.2, 0)])
+def test_seeds_that_agree_by_chance_still_have_the_noise_of_the_test_set(shared, own):
+    rng = np.random.default_rng(1)
+    resampled = rng.normal(0.25, shared**0.5, 20_000) + rng.normal(0, own**0.5, (3, 20_000))
+    gains = {seed: Gain(0.25 + seed / 1000, each) for seed, each in enumerate(resampled)}
+    bootstrap = np.percentile(resampled.mean(axis=0), [2.5, 97.5])
+    assert Effect.over(gains, [0, 1, 2]).interval() == pytest.approx(bootstrap, abs=0.03)
+
+
 def test_without_noise_from_the_sentences_the_interval_is_students():
     values = [0.3, 1.1, 0.8, 0.2]
     expected = stats.ttest_1samp(values, 0).confidence_interval()

@@ -65,35 +65,41 @@ class Effect(NamedTuple):
     sentence_variance: float  # the part that all seeds share, so that no further seed lowers it
     is_whole: bool = True  # no planned seed is missing
     alpha: float = ALPHA
+    own_variance: float = 0  # each seed's own luck with the sentences: a part of seed_variance
 
     @classmethod
     def of(
-        cls, values: Sequence[float], sentence_variance: float, planned: int, alpha: float = ALPHA
+        cls,
+        values: Sequence[float],
+        sentence_variance: float,
+        planned: int,
+        alpha: float = ALPHA,
+        own_variance: float = 0,
     ) -> "Effect":
         seeds = len(values)
         mean = math.fsum(values) / seeds if values else math.nan
         variance = math.fsum((value - mean) ** 2 for value in values) / max(seeds - 1, 1)
-        return cls(seeds, mean, variance, sentence_variance, seeds >= planned, alpha)
+        return cls(seeds, mean, variance, sentence_variance, seeds >= planned, alpha, own_variance)
 
     @classmethod
     def over(cls, gains: Gains, seeds: Sequence[int], alpha: float = ALPHA) -> "Effect":
-        found, shared = [gains[seed] for seed in seeds if seed in gains], 0.0
+        found, shared, own = [gains[seed] for seed in seeds if seed in gains], 0.0, 0.0
         if len(found) > 1:
             deviations = np.array([gain.resampled - gain.resampled.mean() for gain in found])
             # Each seed's own luck with the sentences is in the spread over seeds already.
-            own = deviations.var(axis=0, ddof=1).mean()
-            shared = max(float(deviations.mean(axis=0).var() - own / len(found)), 0)
-        return cls.of([gain.value for gain in found], shared, len(seeds), alpha)
+            own = float(deviations.var(axis=0, ddof=1).mean())
+            shared = max(float(deviations.mean(axis=0).var()) - own / len(found), 0)
+        return cls.of([gain.value for gain in found], shared, len(seeds), alpha, own)
 
     def interval(self, comparisons: int = 1) -> tuple[float, float]:
         """Banerjee's: it keeps its level whichever of the two kinds of noise is the larger."""
         if self.seeds < 2:
             return -math.inf, math.inf
         alpha = self.alpha / comparisons
-        half = math.sqrt(
-            _quantile(alpha, self.seeds - 1) ** 2 * self.seed_variance / self.seeds
-            + _quantile(alpha, 1e9) ** 2 * self.sentence_variance
-        )
+        t, z = _quantile(alpha, self.seeds - 1), _quantile(alpha, 1e9)
+        # A few seeds may agree by chance, more closely than the test set can measure.
+        of_a_seed = max(t**2 * self.seed_variance, z**2 * self.own_variance)
+        half = math.sqrt(of_a_seed / self.seeds + z**2 * self.sentence_variance)
         return self.mean - half, self.mean + half
 
     @property

@@ -56,8 +56,8 @@ def simulate(
         return [rng.gauss(shared, seed_sd) for _ in looks[-1]]
 
     def effects_at(drawn: list[list[float]], seeds: Sequence[int], alpha: float) -> list[Effect]:
-        count = len(seeds)
-        return [Effect.of(values[:count], noise.shared_variance, count, alpha) for values in drawn]
+        count, shared, own = len(seeds), noise.shared_variance, noise.own_variance
+        return [Effect.of(values[:count], shared, count, alpha, own) for values in drawn]
 
     for _ in range(trials):
         drawn = [gains() for _ in range(comparisons)]
