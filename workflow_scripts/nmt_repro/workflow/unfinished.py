@@ -86,7 +86,7 @@ def _describe(member: Run | External) -> Unfinished:
         state, cause = "running", ""
     elif model.failure:
         state, cause = "failed", model.failure.message
-    elif model.begun:
+    elif model.begun and (model.folder / paths.ATTEMPTS).exists():  # a queued job has a folder too
         state, cause = "failed", f"It stopped at {model.done:.0%}: killed, crashed or out of time."
     else:
         state, cause = "not scored" if model.finished else "not run", ""
