@@ -1,6 +1,7 @@
 """The engine on real fairseq, in this process: saving, resuming, selecting and decoding."""
 
 import shutil
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -58,6 +59,14 @@ def test_every_interval_and_the_end_get_a_numbered_checkpoint(data):
     assert selection.chosen["last"].updates == [9]
     assert "had 5 of the 10 checkpoints" in selection.notes[0]
     assert selection.decoding_parameters == record.parameters
+
+
+def test_a_python_without_the_japanese_dictionary_trains_and_records_what_it_has(data, monkeypatch):
+    find = metadata.distribution
+    monkeypatch.setattr(metadata, "distribution", lambda n: find(n.replace("ipadic", "absent")))
+    versions = data.train("model", max_updates=1).versions
+    assert "ipadic" not in versions
+    assert versions["sacrebleu"] == sacrebleu.__version__
 
 
 def test_checkpoints_are_averaged_in_the_order_of_their_numbers():

@@ -104,8 +104,8 @@ def test_as_many_share_a_card_as_fit(monkeypatch, settings, needed, shares, on_a
 def test_a_python_that_will_not_do_is_refused_with_what_it_lacks(monkeypatch):
     assert interpreter.unmet_requirements() == []
     versions = {"torch": "2.5.1+cu124", "sacremoses": "0.1.1", "tensorboard": ""}
-    real = interpreter._version
-    monkeypatch.setattr(interpreter, "_version", lambda name: versions.get(name, real(name)))
+    real = interpreter.installed_version
+    monkeypatch.setattr(interpreter, "installed_version", lambda n: versions.get(n, real(n)))
     assert interpreter.unmet_requirements() == ["torch>=2.6", "sacremoses==0.2.0", "tensorboard"]
 
     bare = program("bare", f'exec {sys.executable} -S "$@"')  # without any package

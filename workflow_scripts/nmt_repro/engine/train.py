@@ -5,7 +5,6 @@ import platform
 import shutil
 import subprocess
 from datetime import datetime, timezone
-from importlib.metadata import version
 from pathlib import Path
 
 import torch
@@ -19,7 +18,7 @@ from nmt_repro.engine.curves import read_curve
 from nmt_repro.engine.device import require_device
 from nmt_repro.engine.launch import launch
 from nmt_repro.errors import UserError
-from nmt_repro.jobs.interpreter import own_python
+from nmt_repro.jobs.interpreter import installed_version, own_python
 from nmt_repro.jobs.machine import Placement
 from nmt_repro.jobs.training import Training
 from nmt_repro.storage.locks import locked
@@ -148,6 +147,8 @@ def _begin_attempt(
     packages = ["fairseq", "torch", "sacremoses", "subword-nmt", "jieba", "ipadic", "sacrebleu"]
     packages += ["sentencepiece"] if any(subwords.glob("*.model")) else []
     versions = {"nmt-repro": paths.VERSION.read_text().strip(), "python": platform.python_version()}
+    # A site's Python may have SacreBLEU without ipadic, which only Japanese needs.
+    versions |= {name: version for name in packages if (version := installed_version(name))}
     attempt = Attempt(
         started=datetime.now(timezone.utc).isoformat(timespec="seconds"),
         data_digest=data_digest,
@@ -155,7 +156,7 @@ def _begin_attempt(
         device=device,
         processes=placement.processes,
         threads=torch.get_num_threads(),
-        versions=versions | {package: version(package) for package in packages},
+        versions=versions,
         commit=_commit(),
         interpreter=own_python(),
         drafters=drafters,

@@ -46,13 +46,13 @@ def unmet_requirements() -> list[str]:
     old = [
         f"{name}>={major}.{minor}"
         for name, (major, minor) in LEAST.items()
-        if tuple(map(int, re.findall(r"\d+", _version(name)))) < (major, minor)
+        if tuple(map(int, re.findall(r"\d+", installed_version(name)))) < (major, minor)
     ]
-    others = [f"{name}=={pinned[name]}" for name in EXACT if _version(name) != pinned[name]]
-    return [*old, *others, *(name for name in ANY if not _version(name))]
+    others = [f"{n}=={pinned[n]}" for n in EXACT if installed_version(n) != pinned[n]]
+    return [*old, *others, *(name for name in ANY if not installed_version(name))]
 
 
-def _version(requirement: str) -> str:
+def installed_version(requirement: str) -> str:
     try:
         return metadata.version(requirement.partition("[")[0])
     except metadata.PackageNotFoundError:
