@@ -77,7 +77,7 @@ def test_the_readme_has_the_published_effects_and_none_of_a_single_seed():
     assert rows == [(name, *(each.get(name, "not run") for each in cells)) for name in cells[1]]
     decided = [row for rows in columns for row in rows if row["conclusion"] != "undecided"]
     headline = [(row["dataset"], row["system"], row["conclusion"]) for row in decided]
-    assert headline == [("iwslt14_sample", "aapa2", "worse")]
+    assert headline == [("iwslt14_sample", "aapa2", "worse"), ("iwslt14_sample", "funmt", "better")]
 
 
 def test_the_calibration_is_near_the_published_score_and_quoted_as_it_is():
