@@ -1,8 +1,14 @@
 # nmt-repro: train, compare and report Transformer, FUNMT and Parallel Attention.
 # config.yaml says what to run. workflow_scripts/nmt_repro/paths.py names every result.
+import sys
+
+import snakemake
 from snakemake.utils import min_version
 
+# The workflow patches Snakemake (workflow/patches.py), so it needs the release that it was tried with.
 min_version("9.27")
+if tuple(map(int, snakemake.__version__.split(".")[:2])) > (9, 27):
+    sys.exit("Error: this workflow needs Snakemake 9.27. `source envs/activate.sh` sets it up.")
 
 
 include: "rules/common.smk"
@@ -11,7 +17,7 @@ include: "rules/train.smk"
 include: "rules/evaluate.smk"
 include: "rules/comet.smk"
 include: "rules/report.smk"
-include: "rules/papers.smk"
+include: "rules/claims.smk"
 include: "rules/benchmark.smk"
 
 
@@ -24,15 +30,20 @@ rule all:
 rule figures:
     input:
         lambda _: alone("figures", workflow.dag_settings.targets),
-        expand(paths.REDRAWN, study=stored_studies()),
-        expand(paths.PUBLISHED_REDRAWN, study=stored_studies(paths.PUBLISHED_RECORD)),
-        lambda _: list(papers.redrawing_marks()),
+        paths.REDRAWN,
 
 
 rule publish:
     input:
         lambda _: alone("publish", workflow.dag_settings.targets),
-        expand(paths.PUBLISHING, study=[name for name in settings.run if name not in TARGETS]),
+        [
+            (
+                paths.PUBLISHING_PAPER.format(paper=settings.paper_targets[name])
+                if name in settings.paper_targets
+                else paths.PUBLISHING.format(study=name)
+            )
+            for name in settings.run
+        ],
 
 
 rule prune:
@@ -51,28 +62,23 @@ rule plan:
         print_plan(find.plan)
 
 
-# Later commands yield to a study of their name, and later rules have names that no study can have.
-if is_command(settings, "fetch"):
-
-    rule fetch:
-        input:
-            lambda _: alone("fetch", workflow.dag_settings.targets),
-            lambda _: requests.to_fetch(),
+rule fetch:
+    input:
+        lambda _: alone("fetch", workflow.dag_settings.targets),
+        lambda _: requests.to_fetch(),
 
 
-if is_command(settings, "status"):
-
-    rule status:
-        input:
-            lambda _: alone("status", workflow.dag_settings.targets),
-        log:
-            "results/logs/status.log",
-        localrule: True
-        run:
-            print_status(find.plan)
+rule status:
+    input:
+        lambda _: alone("status", workflow.dag_settings.targets),
+    log:
+        "results/logs/status.log",
+    localrule: True
+    run:
+        print_status(find.plan)
 
 
-for study in [*TARGETS, *settings.studies, *settings.unusable]:
+for study in [*settings.paper_targets, *settings.studies, *settings.unusable]:
     if workflow.is_rule(study):
         sys.exit(f"Error: studies.{study}: a rule has this name. Give the study another.")
 
@@ -80,18 +86,19 @@ for study in [*TARGETS, *settings.studies, *settings.unusable]:
         name:
             study
         input:
-            lambda _, name=study: targets(name),
+            lambda _, name=study: papers.targets(name),
 
 
 onstart:
     with stopping_on_user_error():
         check_own_python()
+        keep_records_of_format_1()
     for line in announce_cost(workflow.dag, requests):
         logger.warning(line)
 
 
 onsuccess:
-    lines = list(plan_next_round(workflow.dag, find.plan, papers.plans))
+    lines = list(plan_next_round(workflow.dag, find.plan))
     # ./reproduce prints this itself, also when there was nothing to do.
     if not workflow.output_settings.log_handler_settings:
         print_summary(settings, workflow.dag_settings.targets)
@@ -100,5 +107,5 @@ onsuccess:
 
 
 onerror:
-    for line in after_failure(workflow, find.plan, papers.plans):
+    for line in after_failure(workflow, find.plan):
         logger.warning(line)

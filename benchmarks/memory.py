@@ -10,7 +10,6 @@ from fairseq import tasks
 from fairseq.data import Dictionary
 
 from nmt_repro.config.loading import load_config
-from nmt_repro.config.papers import PAPERS
 from nmt_repro.engine.arguments import fairseq_arguments
 from nmt_repro.engine.worker import fairseq_config
 from nmt_repro.jobs.machine import Placement
@@ -49,7 +48,7 @@ def gigabytes(training: Training, words: int) -> float:
 
 def main() -> None:
     config = load_config()
-    studies = (config.studies[name] for paper in PAPERS.values() for name in paper.studies)
+    studies = (config.studies[name] for paper in config.papers.values() for name in paper.studies)
     for name, study in {study.recipe: study for study in reversed(list(studies))}.items():
         dataset = config.datasets[study.datasets[0]]
         system = "funmt" if str(name).startswith("funmt") else "transformer_large"

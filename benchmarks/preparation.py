@@ -35,6 +35,8 @@ datasets:
     train: {{source: train.de, target: train.en}}
     valid: {{source: valid.de, target: valid.en}}
     test: {{test: {{source: valid.de, target: valid.en}}}}
+    segmentation: bpe
+    remove_overlap: false
     bpe_merges: {MERGES}
 """
 STOCK = f"""\

@@ -1,14 +1,18 @@
 # The built-in corpora, which docs/datasets.md describes. files.yaml says where they come from.
+#
+# An entry that follows a published preparation states its segmentation, and removes no overlap.
 datasets:
   demo:
     description: German-like sentences from a small seeded grammar, into English.
     languages: [de, en]
     generated: {train: 8000, valid: 200, test: 500}
+    segmentation: bpe
     bpe_merges: 1000
 
   # Small open corpora
 
   multi30k:
+    label: Multi30k De-En
     description: >-
       Image captions (Elliott, Frank, Sima'an and Specia 2016; French and the 2017 test set by
       Elliott et al. 2017).
@@ -18,12 +22,15 @@ datasets:
     test:
       test2016: {source: {file: multi30k_2016_de}, target: {file: multi30k_2016_en}}
       test2017: {source: {file: multi30k_2017_de}, target: {file: multi30k_2017_en}}
+    remove_overlap: false
+    segmentation: bpe
     bpe_merges: 4000
     published:
       pairs: {read: 29000}
       sets: {valid: 1014, test2016: 1000, test2017: 1000}
   multi30k_en_de:
     extends: multi30k
+    label: Multi30k En-De
     languages: [en, de]
     train: {source: {file: multi30k_train_en}, target: {file: multi30k_train_de}}
     valid: {source: {file: multi30k_val_en}, target: {file: multi30k_val_de}}
@@ -32,11 +39,13 @@ datasets:
       test2017: {source: {file: multi30k_2017_en}, target: {file: multi30k_2017_de}}
   multi30k_en_de_lower: # as the literature on multimodal translation scores it
     extends: multi30k_en_de
+    label: Lower-cased Multi30k En-De
     lowercase: true
     bpe_merges: 10000
     metrics: [tokenized_bleu, bleu, chrf]
   multi30k_en_fr:
     extends: multi30k
+    label: Multi30k En-Fr
     languages: [en, fr]
     train: {source: {file: multi30k_train_en}, target: {file: multi30k_train_fr}}
     valid: {source: {file: multi30k_val_en}, target: {file: multi30k_val_fr}}
@@ -45,6 +54,7 @@ datasets:
       test2017: {source: {file: multi30k_2017_en}, target: {file: multi30k_2017_fr}}
 
   tatoeba_de_en:
+    label: Tatoeba De-En
     description: Short sentences by the contributors of tatoeba.org, through www.manythings.org/anki.
     languages: [de, en]
     train:
@@ -53,9 +63,44 @@ datasets:
       header: false
       quoted: false
 
+  kftt_en_ja: &kftt
+    label: KFTT En-Ja
+    description: >-
+      Wikipedia's articles on Kyoto, translated by the National Institute of Information and
+      Communications Technology (NICT), in the split of the Kyoto Free Translation Task (Neubig 2011).
+    languages: [en, ja]
+    train:
+      source: {file: kftt, member: kftt-data-1.0/data/orig/kyoto-train.en}
+      target: {file: kftt, member: kftt-data-1.0/data/orig/kyoto-train.ja}
+    valid:
+      source: {file: kftt, member: kftt-data-1.0/data/orig/kyoto-dev.en}
+      target: {file: kftt, member: kftt-data-1.0/data/orig/kyoto-dev.ja}
+    test:
+      test:
+        source: {file: kftt, member: kftt-data-1.0/data/orig/kyoto-test.en}
+        target: {file: kftt, member: kftt-data-1.0/data/orig/kyoto-test.ja}
+    published:
+      pairs: {read: 440288}
+      sets: {valid: 1166, test: 1160}
+  kftt_ja_en:
+    <<: *kftt
+    label: KFTT Ja-En
+    languages: [ja, en]
+    train:
+      source: {file: kftt, member: kftt-data-1.0/data/orig/kyoto-train.ja}
+      target: {file: kftt, member: kftt-data-1.0/data/orig/kyoto-train.en}
+    valid:
+      source: {file: kftt, member: kftt-data-1.0/data/orig/kyoto-dev.ja}
+      target: {file: kftt, member: kftt-data-1.0/data/orig/kyoto-dev.en}
+    test:
+      test:
+        source: {file: kftt, member: kftt-data-1.0/data/orig/kyoto-test.ja}
+        target: {file: kftt, member: kftt-data-1.0/data/orig/kyoto-test.en}
+
   # The corpora of the FUNMT paper
 
   iwslt14_de_en: &iwslt14
+    label: IWSLT14 De-En
     description: >-
       TED talks from WIT3 (Cettolo, Girardi and Federico 2012), lower-cased, in the split of
       fairseq's prepare-iwslt14.sh.
@@ -80,6 +125,8 @@ datasets:
     decode_entities: false
     straighten_apostrophes: true
     lowercase: true
+    remove_overlap: false
+    segmentation: bpe
     bpe_merges: 10000
     clean: words
     max_length: 175
@@ -91,10 +138,11 @@ datasets:
       sets: {valid: 7283, test: 6750}
 
   # With a vocabulary for each side, as in fairseq's own recipe.
-  iwslt14_de_en_separate: {extends: iwslt14_de_en, vocabulary: separate}
+  iwslt14_de_en_separate: {extends: iwslt14_de_en, label: IWSLT14 De-En, vocabulary: separate}
 
   iwslt14_sample: # small enough for a CPU
     <<: *iwslt14
+    label: 29% of IWSLT14 De-En
     description: >-
       A random 29% of IWSLT14's training pairs, with its whole validation and test sets: TED talks
       from WIT3 (Cettolo, Girardi and Federico 2012), lower-cased.
@@ -103,7 +151,36 @@ datasets:
     metrics: [tokenized_bleu, chrf]
     published: {sets: {valid: 7283, test: 6750}}
 
+  iwslt14_sample_en_de: # the direction and the character score of Parallel Attention's Table II
+    <<: *iwslt14
+    label: 29% of IWSLT14 En-De
+    description: >-
+      A random 29% of IWSLT14's training pairs from English to German, with its whole validation and
+      test sets: TED talks from WIT3 (Cettolo, Girardi and Federico 2012), lower-cased.
+    languages: [en, de]
+    train:
+      source: {file: iwslt14_de_en, member: train.tags.de-en.en}
+      target: {file: iwslt14_de_en, member: train.tags.de-en.de}
+      format: ted_with_titles
+    test:
+      test:
+        - source: {file: iwslt14_de_en, member: IWSLT14.TED.dev2010.de-en.en.xml}
+          target: {file: iwslt14_de_en, member: IWSLT14.TED.dev2010.de-en.de.xml}
+        - source: {file: iwslt14_de_en, member: IWSLT14.TEDX.dev2012.de-en.en.xml}
+          target: {file: iwslt14_de_en, member: IWSLT14.TEDX.dev2012.de-en.de.xml}
+        - source: {file: iwslt14_de_en, member: IWSLT14.TED.tst2010.de-en.en.xml}
+          target: {file: iwslt14_de_en, member: IWSLT14.TED.tst2010.de-en.de.xml}
+        - source: {file: iwslt14_de_en, member: IWSLT14.TED.tst2011.de-en.en.xml}
+          target: {file: iwslt14_de_en, member: IWSLT14.TED.tst2011.de-en.de.xml}
+        - source: {file: iwslt14_de_en, member: IWSLT14.TED.tst2012.de-en.en.xml}
+          target: {file: iwslt14_de_en, member: IWSLT14.TED.tst2012.de-en.de.xml}
+    sample: 47112
+    bpe_merges: 8000
+    metrics: [tokenized_bleu, sentence_char_bleu]
+    published: {sets: {valid: 7283, test: 6750}}
+
   wmt14_en_de:
+    label: WMT14 En-De
     description: WMT news translation, prepared as by fairseq's prepare-wmt14en2de.sh.
     languages: [en, de]
     train:
@@ -126,6 +203,8 @@ datasets:
     normalize_punctuation: true
     straighten_apostrophes: true
     split_hyphens: true
+    remove_overlap: false
+    segmentation: bpe
     bpe_merges: 37000
     clean: subwords
     max_ratio: 1.5
@@ -137,6 +216,7 @@ datasets:
 
   wmt17_en_de:
     extends: wmt14_en_de
+    label: WMT17 En-De
     train:
       - *europarl
       - *common_crawl
@@ -156,6 +236,7 @@ datasets:
 
   wmt14_en_fr:
     extends: wmt14_en_de
+    label: WMT14 En-Fr
     description: WMT news translation, prepared as by fairseq's prepare-wmt14en2fr.sh.
     languages: [en, fr]
     train:
@@ -182,6 +263,7 @@ datasets:
       sets: {valid: 26854, newstest2014: 3003}
 
   nist_zh_en:
+    label: NIST Zh-En
     description: >-
       LDC news text with the NIST OpenMT test sets. Chinese is segmented by jieba, and not by the
       Stanford segmenter that the FUNMT paper used.
@@ -201,6 +283,8 @@ datasets:
       mt05: {source: {find: corpora/nist/mt05*src*}, target: {find: corpora/nist/mt05*ref*}, references: 4}
       mt06: {source: {find: corpora/nist/mt06*src*}, target: {find: corpora/nist/mt06*ref*}, references: 4}
       mt08: {source: {find: corpora/nist/mt08*src*}, target: {find: corpora/nist/mt08*ref*}, references: 4}
+    remove_overlap: false
+    segmentation: bpe
     bpe_merges: 32000
     metrics: [uncased_bleu, bleu, chrf]
     published:
@@ -209,6 +293,7 @@ datasets:
       sets: {valid: 878, mt03: 919, mt04: 1788, mt05: 1082, mt06: 1664, mt08: 1357}
 
   aspec_zh_ja:
+    label: ASPEC Zh-Ja
     description: Excerpts of scientific papers, ASPEC-JC (Nakazawa et al. 2016).
     obtain: >-
       Apply to JST for ASPEC-JC (https://jipsti.jst.go.jp/aspec/), and put its folder at
@@ -220,6 +305,7 @@ datasets:
     valid: {<<: *aspec, tsv: {file: aspec_dev}}
     test:
       test: {<<: *aspec, tsv: {file: aspec_test}}
+    remove_overlap: false
     segmentation: separate_bpe
     vocabulary: separate
     bpe_merges: 30000
@@ -231,6 +317,7 @@ datasets:
   # The corpora of the Parallel Attention paper
 
   iwslt16_en_de:
+    label: IWSLT16 En-De
     description: TED talks from WIT3 (Cettolo, Girardi and Federico 2012), in whole cased words.
     obtain: >-
       Get the IWSLT 2016 data from WIT3 (https://wit3.fbk.eu/2016-01), and put 2016-01.tgz, or the
@@ -248,6 +335,7 @@ datasets:
       tst2014:
         source: {file: iwslt16_en_de, member: IWSLT16.TED.tst2014.en-de.en.xml}
         target: {file: iwslt16_en_de, member: IWSLT16.TED.tst2014.en-de.de.xml}
+    remove_overlap: false
     segmentation: word
     vocabulary: separate
     min_count: 2
@@ -258,6 +346,7 @@ datasets:
       sets: {valid: 993, tst2014: 1305}
   iwslt16_en_fr:
     extends: iwslt16_en_de
+    label: IWSLT16 En-Fr
     languages: [en, fr]
     train:
       source: {file: iwslt16_en_fr, member: train.tags.en-fr.en}
@@ -276,6 +365,7 @@ datasets:
 
   wmt14_en_de_short:
     extends: wmt14_en_de
+    label: WMT14 En-De
     description: >-
       WMT news translation, trained on sentences of up to 60 words. It uses BPE, since a
       vocabulary of whole words is impractical at this size.
@@ -289,6 +379,7 @@ datasets:
 
   wmt16_en_de:
     extends: wmt14_en_de
+    label: WMT16 En-De
     description: WMT news translation.
     train:
       - *europarl

@@ -15,9 +15,16 @@ files:
     within: texts/en/fr/en-fr.tgz
 
   # No checksum is published for these, so that of the first download is kept and checked.
-  iwslt14_de_en: https://dl.fbaipublicfiles.com/fairseq/data/iwslt14/de-en.tgz
+  iwslt14_de_en:
+    url: https://dl.fbaipublicfiles.com/fairseq/data/iwslt14/de-en.tgz
+    size: 19982877
   jparacrawl_zh_ja: http://www.kecl.ntt.co.jp/icl/lirg/jparacrawl/release/zh/2.0/bitext/zh-ja.tar.gz
   tatoeba_deu_eng: https://www.manythings.org/anki/deu-eng.zip
+
+  kftt:
+    url: https://www.phontron.com/kftt/download/kftt-data-1.0.tar.gz
+    sha256: fcfcaa670d6d59aa691b0e909c0d7c393852dd2fb1d6310fda9b3282dc6d1638
+    size: 99246893
 
   iwslt17_en_de:
     url: https://raw.githubusercontent.com/hlt-mt/WIT3/e43615b79232e9cc0fccc76d90fd1c658146d29d/archive/2017-01-trnted/texts/en/de/en-de.tgz

@@ -1,10 +1,11 @@
 # The sample of IWSLT14 that our own runs are trained on. Without this file, the
-# two studies draw an equally large one from the full download.
+# studies on TED talks draw an equally large one from the full download.
 
 run: [iwslt14_sample, iwslt14_sample_controls]
 
 datasets:
-  iwslt14_sample:
+  iwslt14_sample: &sample
+    label: 29% of IWSLT14 De-En
     description: >-
       47,112 of IWSLT14's training pairs (29%), with its whole validation and test sets: TED talks
       from WIT3 (Cettolo, Girardi and Federico 2012), lower-cased. The pairs are the union of seven
@@ -19,8 +20,20 @@ datasets:
     test:
       test: {source: corpora/iwslt14-sample/test.tok.de, target: corpora/iwslt14-sample/test.tok.en}
     tokenizer: none
+    remove_overlap: false
+    segmentation: bpe
     bpe_merges: 8000
     clean: words
     max_length: 175
     metrics: [tokenized_bleu, chrf]
     published: {sets: {valid: 7283, test: 6750}}
+
+  iwslt14_sample_en_de:
+    <<: *sample
+    label: 29% of IWSLT14 En-De
+    languages: [en, de]
+    train: {source: corpora/iwslt14-sample/train.tok.en.gz, target: corpora/iwslt14-sample/train.tok.de.gz}
+    valid: {source: corpora/iwslt14-sample/valid.tok.en, target: corpora/iwslt14-sample/valid.tok.de}
+    test:
+      test: {source: corpora/iwslt14-sample/test.tok.en, target: corpora/iwslt14-sample/test.tok.de}
+    metrics: [tokenized_bleu, sentence_char_bleu]

@@ -12,6 +12,7 @@ datasets:
   rehearsal_iwslt14:
     languages: [de, en]
     generated: {train: 2000, valid: 40, test: 100, seed: 1}
+    segmentation: bpe
     lowercase: true
     metrics: [tokenized_bleu, bleu]
   rehearsal_aspec:
@@ -22,10 +23,12 @@ datasets:
   rehearsal_nist:
     languages: [zh, en]
     generated: {train: 2000, valid: 40, test: {mt03: 100, mt04: 120}, seed: 3}
+    segmentation: bpe
     metrics: [uncased_bleu]
   rehearsal_wmt14:
     languages: [en, de]
     generated: {train: 2000, valid: 40, test: {newstest2014: 100}, seed: 4}
+    segmentation: bpe
     metrics: [tokenized_bleu, compound_bleu, bleu]
   rehearsal_wmt14_en_fr: # the grammar has no French
     extends: rehearsal_wmt14
@@ -33,6 +36,7 @@ datasets:
   rehearsal_wmt17:
     languages: [en, de]
     generated: {train: 2000, valid: 40, test: {newstest2017: 100}, seed: 6}
+    segmentation: bpe
   rehearsal_iwslt16:
     languages: [en, de]
     generated: {train: 500, valid: 40, test: {tst2014: 100}, seed: 7}
@@ -45,10 +49,12 @@ datasets:
   rehearsal_wmt14_short:
     languages: [en, de]
     generated: {train: 500, valid: 40, test: {newstest2014: 100}, seed: 9}
+    segmentation: bpe
     metrics: [bleu, sentence_char_bleu]
   rehearsal_wmt16:
     languages: [en, de]
     generated: {train: 2000, valid: 40, test: {newstest2014: 100}, seed: 10}
+    segmentation: bpe
     metrics: [bleu, uncased_bleu]
 
 recipes:
@@ -86,22 +92,26 @@ recipes:
   rehearsal_wmt16: {extends: rehearsal_parallel, max_epochs: null, max_updates: 100}
 
 studies:
-  funmt_iwslt14: {extends: funmt_iwslt14, datasets: [rehearsal_iwslt14], recipe: rehearsal}
-  funmt_aspec: {extends: funmt_aspec, datasets: [rehearsal_aspec], recipe: rehearsal_aspec}
-  funmt_nist_base: {extends: funmt_nist_base, datasets: [rehearsal_nist], recipe: rehearsal_base}
+  funmt_iwslt14:
+    <<: &brief {tables: [scores], figures: []} # for the study's own report. The papers have theirs.
+    extends: funmt_iwslt14
+    datasets: [rehearsal_iwslt14]
+    recipe: rehearsal
+  funmt_aspec: {<<: *brief, extends: funmt_aspec, datasets: [rehearsal_aspec], recipe: rehearsal_aspec}
+  funmt_nist_base: {<<: *brief, extends: funmt_nist_base, datasets: [rehearsal_nist], recipe: rehearsal_base}
   funmt_nist_big: {extends: funmt_nist_big, recipe: rehearsal_big}
-  funmt_wmt14_en_de: {extends: funmt_wmt14_en_de, datasets: [rehearsal_wmt14], recipe: rehearsal}
+  funmt_wmt14_en_de: {<<: *brief, extends: funmt_wmt14_en_de, datasets: [rehearsal_wmt14], recipe: rehearsal}
   funmt_wmt14_base: {extends: funmt_wmt14_base, recipe: rehearsal}
   funmt_wmt14_en_fr:
-    {extends: funmt_wmt14_en_fr, datasets: [rehearsal_wmt14_en_fr], recipe: rehearsal, seeds: [1]}
-  funmt_wmt17: {extends: funmt_wmt17, datasets: [rehearsal_wmt17], recipe: rehearsal, seeds: [1]}
+    {<<: *brief, extends: funmt_wmt14_en_fr, datasets: [rehearsal_wmt14_en_fr], recipe: rehearsal, seeds: [1]}
+  funmt_wmt17: {<<: *brief, extends: funmt_wmt17, datasets: [rehearsal_wmt17], recipe: rehearsal, seeds: [1]}
 
   parallel_iwslt16_en_de:
-    {extends: parallel_iwslt16_en_de, datasets: [rehearsal_iwslt16], recipe: rehearsal_iwslt16}
+    {<<: *brief, extends: parallel_iwslt16_en_de, datasets: [rehearsal_iwslt16], recipe: rehearsal_iwslt16}
   parallel_iwslt16_en_fr:
     {extends: parallel_iwslt16_en_fr, datasets: [rehearsal_iwslt16_en_fr], seeds: [1]}
   parallel_wmt14:
-    {extends: parallel_wmt14, datasets: [rehearsal_wmt14_short], recipe: rehearsal_parallel, seeds: [1]}
+    {<<: *brief, extends: parallel_wmt14, datasets: [rehearsal_wmt14_short], recipe: rehearsal_parallel, seeds: [1]}
   parallel_wmt16:
-    {extends: parallel_wmt16, datasets: [rehearsal_wmt16], recipe: rehearsal_wmt16, seeds: [1]}
+    {<<: *brief, extends: parallel_wmt16, datasets: [rehearsal_wmt16], recipe: rehearsal_wmt16, seeds: [1]}
   parallel_converged: {extends: parallel_converged, recipe: rehearsal_converged}

@@ -10,7 +10,6 @@ run: [mine]
 datasets:
   my_corpus:
     languages: [de, en] # source, target. Codes such as deu and deu_Latn do too
-    segmentation: sentencepiece # raw text in and out, in any language
 
     # UTF-8 with one sentence on each line, plain or as .gz, .bz2, .xz or .zst.
     train: {source: train.de, target: train.en}
@@ -24,7 +23,7 @@ datasets:
     #   news: {source: news.de, target: news.en} # or a list of references
 
     # bpe_merges: 8000 # about 32000 for millions of pairs
-    # tokenizer: none # if the text is tokenised already
+    # tokenizer: none # if the text is tokenised already, so that no metric tokenises it again
 
 # Your own variants, as differences from a built-in system. List them in the study too.
 # systems:

@@ -72,7 +72,7 @@ dependencies:
       - unbabel-comet==2.2.7
       - pydantic==2.14.4
       - langcodes==3.5.2
-      - zstandard==0.25.0
+      - backports.zstd==1.8.0
       - regex==2026.5.9
       # What those need:
       - aiohappyeyeballs==2.7.1

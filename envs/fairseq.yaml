@@ -88,7 +88,7 @@ dependencies:
       - subword-nmt==0.3.8
       - sentencepiece==0.2.3
       - langcodes==3.5.2
-      - zstandard==0.25.0
+      - backports.zstd==1.8.0
       - jieba==0.42.1
       - regex==2026.5.9
       - tensorboard==2.22.0

@@ -26,6 +26,11 @@ ensure() {
     ) 9>"$1.lock"
 }
 
+# pip_install FOLDER FILE: install the packages of FILE in that environment.
+pip_install() {
+    "$1/bin/python" -I "$root/envs/with_pip_settings.py" "$1/bin/python" -I -m pip install -r "$2"
+}
+
 build_driver() {
     local tool
     tool=$(type -P mamba micromamba conda | head -n 1)
@@ -35,11 +40,15 @@ build_driver() {
     fi
     "$tool" create -qy -p "$1" --override-channels -c conda-forge \
         $(grep -v '^#' "$root/envs/driver-conda.txt") &&
-        "$1/bin/python" -m pip install -r "$root/envs/driver.txt"
+        pip_install "$1" "$root/envs/driver.txt"
 }
 
-# Packages from the user's own site folder or PYTHONPATH would shadow the pinned ones.
-export PYTHONNOUSERSITE=1 PYTHONPATH=$root/workflow_scripts
+# The user's options for Python are meant for another one, and packages from their own site folder
+# or PYTHONPATH would shadow the pinned ones. All text is UTF-8, whatever the locale says.
+for variable in "${!PYTHON@}"; do
+    [[ $variable =~ DONTWRITEBYTECODE|PYCACHEPREFIX|UNBUFFERED|FAULTHANDLER ]] || unset "$variable"
+done
+export PYTHONUTF8=1 PYTHONNOUSERSITE=1 PYTHONPATH=$root/workflow_scripts
 driver=$(environment driver "$root"/envs/driver{,-conda}.txt)
 ensure "$driver" build_driver
 

@@ -4,7 +4,7 @@ from nmt_repro.workflow.text_inputs import comet_mark, comet_record
 
 
 # Where the workflow was started, since a cluster's nodes may have no network.
-rule _fetch_comet:
+rule fetch_comet:
     output:
         mark=paths.COMET_FETCHED,
     log:
@@ -21,7 +21,7 @@ rule _fetch_comet:
         " --model={params.model:q} --output {output.mark:q} &> {log:q}"
 
 
-rule _comet_run:
+rule comet_run:
     input:
         texts.comet_inputs,
         model=ancient(lambda w: comet_mark(texts.member(w).data)),
@@ -47,14 +47,14 @@ rule _comet_run:
         " --output {output.record:q} &> {log:q}"
 
 
-use rule _comet_run as _comet_external with:
+use rule comet_run as comet_external with:
     output:
         record=paths.EXTERNAL_COMET,
     log:
         "results/logs/comet_external/{dataset}/{system}.log",
 
 
-use rule _comet_run as _comet_external_seed with:
+use rule comet_run as comet_external_seed with:
     output:
         record=paths.EXTERNAL_SEED_COMET,
     log:

@@ -1,7 +1,5 @@
 # Download or generate -> hold sets out -> clean, tokenise and BPE -> binarise.
 
-find.report.install(PersistenceBase)
-
 
 rule download_file:
     output:
@@ -38,7 +36,7 @@ rule generate_corpus:
         "python -m nmt_repro.jobs.call corpus.grammar.generate {params.flags:q} &> {log:q}"
 
 
-rule _subset_corpus:
+rule subset_corpus:
     input:
         ancient(inputs.subsetting),
     output:
@@ -66,9 +64,7 @@ rule _subset_corpus:
 
 rule prepare_subwords:
     input:
-        ancient(
-            lambda w: needed_for(paths.SUBWORDS, w, find.prepared(w).train, find.prepared(w).valid)
-        ),
+        ancient(inputs.preparing),
     output:
         folder=directory(paths.SUBWORDS),
     log:
@@ -84,6 +80,7 @@ rule prepare_subwords:
             preparation=find.prepared(w).preparation,
             train=find.prepared(w).train.text,
             valid=find.prepared(w).valid.text,
+            inherited=find.prepared(w).inherited,
         ),
     message:
         "Preparing {params.dataset}"
@@ -134,6 +131,7 @@ rule check_dataset:
             published=find.dataset(w).settings.published,
             train=find.dataset(w).train.text,
             talks=[split.text for split in find.dataset(w).talks],
+            checks=find.dataset(w).checks,
             subsetting=inputs.subset_record(w),
             sets={name: s.text for name, s in find.dataset(w).corpus.sets.items()},
         ),
@@ -143,7 +141,7 @@ rule check_dataset:
 
 
 # For `fetch`. Snakemake builds the environment of each job before it starts any.
-rule _build_environment:
+rule build_environment:
     input:
         lambda _: staleness.always,
     output:

@@ -5,17 +5,15 @@ from nmt_repro.workflow.text_inputs import TextInputs
 texts = TextInputs(find)
 
 # With the environment, since it pins SacreBLEU.
-SCORING_CODE = [
-    *paths.code("config/languages", "text", "text/reading", "evaluation/statistics"),
-    *paths.code("evaluation/word_matches"),
-    paths.PROJECT / "envs/analysis.yaml",
-]
+SCORING_CODE = [*paths.code("evaluation.statistics"), paths.PROJECT / "envs/analysis.yaml"]
 
 
 rule record_run:
     input:
         training=lambda w: paths.TRAINING.format(**find.run(w).hashes),
         selection=lambda w: paths.SELECTION.format(**find.run(w).hashes),
+        flops=lambda w: find.run(w).missing_flops or [],
+        checks=ancient(lambda w: [*find.run(w).data_checks, *find.run(w).code_checks]),
         changed=staleness.if_run_changed,
     output:
         record=paths.RUN_RECORD,
@@ -30,6 +28,7 @@ rule record_run:
             names=find.run(w).names,
             settings=find.run(w).settings,
             valid_set=find.run(w).data.valid.identity,
+            flops=find.run(w).missing_flops,
             decodes_entities=find.run(w).data.settings.decodes_entities,
         ),
     shell:
@@ -56,7 +55,7 @@ rule copy_translation:
         " cp {input.decoded:q}/{wildcards.selection}.tok {output.tokens:q}"
 
 
-rule _count_words:
+rule count_words:
     input:
         ancient(lambda w: needed_for(paths.WORD_COUNTS, w, find.prepared(w).train)),
     output:
@@ -133,7 +132,7 @@ rule score_external:
         " --system {wildcards.system} --output {output.record:q} &> {log:q}"
 
 
-use rule score_external as _score_external_seed with:
+use rule score_external as score_external_seed with:
     output:
         record=paths.EXTERNAL_SEED,
     log:
@@ -143,6 +142,7 @@ use rule score_external as _score_external_seed with:
 rule collect_study:
     input:
         unpack(inputs.study_members),
+        probes=lambda w: list(find.plan.probes(w.study).values()),
         trials=lambda w: inputs.trials(w.study),
         changed=lambda w: staleness.if_changed(paths.STUDY_RECORD, w, staleness.study_key(w)),
     output:
@@ -156,7 +156,8 @@ rule collect_study:
         flags=lambda w: flags(
             key=staleness.study_key(w),
             outline=find.study(w),
-            unfinished=[],
+            unfinished=find.plan.unscheduled(w.study),
+            probes=find.plan.probes(w.study),
             **inputs.study_members(w),
         ),
     shell:
@@ -166,13 +167,15 @@ rule collect_study:
 
 rule compare_systems:
     input:
-        record=paths.STUDY_RECORD,
-        looks=lambda w: staleness.if_looks_lost(paths.STUDY.format(**w), find.study(w).first_look),
-        code=paths.code("text/metrics", "evaluation"),
+        record=papers.record_file,
+        looks=lambda w: staleness.if_looks_lost(w, paths.WANTED_SEEDS),
+        code=paths.code("evaluation.scores"),
     output:
         paths.SCORE_FILES,
     log:
-        "results/logs/compare_systems/{study}.log",
+        "results/logs/compare_systems/{place}.log",
+    wildcard_constraints:
+        place=f"(studies|published)/{NAME_PATTERN}",
     localrule: True
     conda:
         "../envs/analysis.yaml"

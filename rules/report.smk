@@ -1,54 +1,51 @@
-# Tables, figures and the report. They read nothing but a study's own folder. And the translations.
-
-REPORTING_CODE = paths.code("labels", "reporting")
+# The tables, figures and report of a study or a paper. They read nothing but stored records.
 
 
 rule write_table:
     input:
-        paths.SCORE_FILES,
-        record=paths.STUDY_RECORD,
-        code=REPORTING_CODE,
+        lambda w: papers.exhibit("tables", w),
+        record=papers.record_file,
+        code=paths.code("reporting.exhibits"),
     output:
-        report(f"{paths.TABLE}.csv", category="{study}", subcategory="Tables"),
+        report(f"{paths.TABLE}.csv", category="{place}", subcategory="Tables"),
         multiext(paths.TABLE, ".md", ".tex"),
     log:
-        "results/logs/write_table/{study}/{name}.log",
+        "results/logs/write_table/{place}/{name}.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     shell:
-        "python -m nmt_repro.jobs.call reporting.tables.write_table"
+        "python -m nmt_repro.jobs.call reporting.exhibits.write_table"
         " --record {input.record:q} --name {wildcards.name} &> {log:q}"
 
 
 rule draw_figure:
     input:
-        paths.SCORE_FILES,
-        record=paths.STUDY_RECORD,
-        code=REPORTING_CODE,
+        lambda w: papers.exhibit("figures", w),
+        record=papers.record_file,
+        code=paths.code("reporting.exhibits"),
     output:
-        report(f"{paths.FIGURE}.png", category="{study}", subcategory="Figures"),
+        report(f"{paths.FIGURE}.png", category="{place}", subcategory="Figures"),
         multiext(paths.FIGURE, ".pdf", ".csv"),
     log:
-        "results/logs/draw_figure/{study}/{name}.log",
+        "results/logs/draw_figure/{place}/{name}.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     shell:
-        "python -m nmt_repro.jobs.call reporting.figures.draw_figure"
+        "python -m nmt_repro.jobs.call reporting.exhibits.draw_figure"
         " --record {input.record:q} --name {wildcards.name} &> {log:q}"
 
 
 rule write_report:
     input:
-        paths.SCORE_FILES,
-        figures=lambda w: expand(f"{paths.FIGURE}.png", **w, name=find.study(w).figures),
-        record=paths.STUDY_RECORD,
-        code=REPORTING_CODE,
+        papers.report,
+        record=papers.record_file,
+        code=paths.code("reporting.report"),
     output:
-        paths.REPORT,
+        f"{paths.PLACE}/report.html",
     log:
-        "results/logs/write_report/{study}.log",
+        "results/logs/write_report/{place}.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
@@ -58,11 +55,11 @@ rule write_report:
 
 
 # The one result of a study that holds corpus text. No other rule reads it.
-rule _write_translations:
+rule write_translations:
     input:
         record=paths.STUDY_RECORD,
         texts=ancient(texts.page_texts),
-        code=REPORTING_CODE,
+        code=paths.code("reporting.translations"),
     output:
         page=paths.TRANSLATIONS_PAGE,
     log:
@@ -77,36 +74,58 @@ rule _write_translations:
         " --record {input.record:q} --output {output.page:q} &> {log:q}"
 
 
-# For `figures`. The record is no input here, or Snakemake would look behind it, and train.
-rule redraw_study:
+# For `figures`: all that is stored, in one job, since each would have to load the same libraries.
+rule redraw:
     input:
+        redrawing.collections,
         lambda _: staleness.always,
     output:
         temp(touch(paths.REDRAWN)),
     log:
-        "results/logs/redraw_study/{study}.log",
+        "results/logs/redraw.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    threads: 4
+    params:
+        rescoring=lambda w: flags(**redrawing.rescoring(w)),
+        drawing=lambda w: flags(**redrawing.drawing(w)),
+    message:
+        "Drawing the tables, figures and reports"
+    shell:
+        "exec &> {log:q};"
+        " python -m nmt_repro.jobs.call evaluation.describe.rescore {params.rescoring:q};"
+        " python -m nmt_repro.jobs.call reporting.report.redraw_all {params.drawing:q}"
+        " --threads {threads}"
+
+
+# After a failure.
+use rule redraw as report_so_far with:
+    output:
+        temp(touch(paths.REPORTED_SO_FAR)),
+    log:
+        "results/logs/report_so_far/{place}.log",
+
+
+# The record's key matches no settings, so the next call takes the study up again.
+rule collect_so_far:
+    input:
+        lambda _: staleness.always,
+    output:
+        temp(touch(paths.COLLECTED_SO_FAR)),
+    log:
+        "results/logs/collect_so_far/{study}.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
         record=lambda w: paths.STUDY_RECORD.format(**w),
-    message:
-        "Redrawing {wildcards.study}"
+        flags=lambda w: flags(
+            key="unfinished", outline=find.study(w), **study_so_far(find.plan, w.study)
+        ),
     shell:
-        "exec &> {log:q};"
-        " python -m nmt_repro.jobs.call evaluation.scores.write_scores --record {params.record:q};"
-        " python -m nmt_repro.jobs.call reporting.report.redraw --record {params.record:q}"
-
-
-use rule redraw_study as redraw_published with:
-    output:
-        temp(touch(paths.PUBLISHED_REDRAWN)),
-    log:
-        "results/logs/redraw_published/{study}.log",
-    params:
-        record=lambda w: paths.PUBLISHED_RECORD.format(**w),
-    message:
-        "Redrawing the published {wildcards.study}"
+        "python -m nmt_repro.jobs.call evaluation.collect.collect {params.flags:q}"
+        " --output {params.record:q} &> {log:q}"
 
 
 rule publish_study:
@@ -129,25 +148,18 @@ rule publish_study:
         " --output {params.record:q} &> {log:q}"
 
 
-# After a failure. The record's key matches no settings, so the next call takes the study up again.
-rule report_so_far:
+rule publish_paper:
     input:
         lambda _: staleness.always,
     output:
-        temp(touch(paths.PARTIAL)),
+        temp(touch(paths.PUBLISHING_PAPER)),
     log:
-        "results/logs/report_so_far/{study}.log",
+        "results/logs/publish_paper/{paper}.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
-    params:
-        record=lambda w: paths.STUDY_RECORD.format(**w),
-        flags=lambda w: flags(
-            key="unfinished", outline=find.study(w), **study_so_far(find.plan, w.study)
-        ),
+    message:
+        "Publishing {wildcards.paper}"
     shell:
-        "exec &> {log:q};"
-        " python -m nmt_repro.jobs.call evaluation.collect.collect {params.flags:q}"
-        " --output {params.record:q};"
-        " python -m nmt_repro.jobs.call evaluation.scores.write_scores --record {params.record:q};"
-        " python -m nmt_repro.jobs.call reporting.report.redraw --record {params.record:q}"
+        "python -m nmt_repro.jobs.call evaluation.publish.publish_paper"
+        " --paper {wildcards.paper} &> {log:q}"

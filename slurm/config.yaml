@@ -21,4 +21,3 @@ retries: 3 # a training is retried without end for as long as it saves checkpoin
 latency-wait: 30
 slurm-requeue: true
 slurm-init-seconds-before-status-checks: 5
-slurm-pass-command-as-script: true

@@ -12,7 +12,7 @@ from nmt_repro import paths
 LAYERS = [
     ["cli"],
     ["workflow"],
-    ["papers", "benchmark"],
+    ["benchmark"],
     ["planning"],
     ["inspection"],
     ["corpus", "engine", "evaluation", "reporting", "standalone"],
@@ -55,7 +55,7 @@ def test_the_plugin_imports_nothing_of_the_workflow():
 
 def test_the_modules_that_rules_name_exist():
     rules = "".join(file.read_text() for file in (paths.PROJECT / "rules").iterdir())
-    watched = re.findall(r'"([\w/]+)"', " ".join(re.findall(r"(?s)paths\.code\((.*?)\)", rules)))
+    watched = re.findall(r'"([\w/.]+)"', " ".join(re.findall(r"(?s)paths\.code\((.*?)\)", rules)))
     assert len(watched) > 5 and all(map(paths.code, watched))
     with pytest.raises(FileNotFoundError):
         paths.code("text/moved")

@@ -5,9 +5,6 @@ __definitions__: [import os]
 software-deployment-method: conda
 # Environments are shared by all working folders.
 conda-prefix: ?os.environ.get("NMT_REPRO_ENVS", os.path.expanduser("~/.cache/nmt-repro"))
-# The workflow notices changes itself, by content (workflow/staleness.py). Snakemake's other triggers
-# would redo a training because a comment or the project's folder changed.
-rerun-triggers: [mtime]
 rerun-incomplete: true
 keep-going: true
 scheduler: greedy

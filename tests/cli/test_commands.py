@@ -35,7 +35,7 @@ def test_the_starter_config_holds_with_each_suggestion_in_use():
 def test_a_run_is_found_by_its_folder_its_record_or_its_label(stored, name):
     Path("results").rename("scratch")
     Path("results").symlink_to("scratch")
-    run = find_run(name, Path(), None, beam=7)
+    run = find_run(name, Path(), None, {"beam": 7})
     assert (run.working_folder, run.selection, run.search.beam) == (Path.cwd(), "last", 7)
     assert run.weights[0].parent == Path.cwd() / paths.MODEL.format(fingerprint=stored.fingerprint)
 
@@ -73,7 +73,6 @@ def test_the_choice_of_weights_is_not_applied_to_a_repeated_training(stored):
     [
         ({"encoder": "aapa"}, "side by side"),
         ({"dropnet_rate": 0.0}, "DropNet"),
-        ({"module": "future_cost"}, "its module future_cost"),
     ],
 )
 def test_export_says_why_a_system_has_no_stock_form(stored, method, reason):

@@ -17,7 +17,7 @@ from nmt_repro.storage.locks import holder, locked
 from nmt_repro.storage.records import Failure, Progress
 from nmt_repro.storage.states import ModelState
 from nmt_repro.workflow.slurm import QueuedJob
-from stored import FORMATS, restore
+from stored import FORMATS, restore, with_upgrade_lines
 
 HOLD = """
 import sys, pathlib, nmt_repro.storage.locks as locks
@@ -64,7 +64,7 @@ def model_of(plan, name):
     return ModelState(plan.named_run(f"own/smoke/{name}").training.fingerprint)
 
 
-def test_waiting_running_and_failed_runs_are_told_apart_and_nothing_is_written(plan, capsys):
+def test_untouched_running_and_failed_runs_are_told_apart_and_nothing_is_written(plan, capsys):
     running, diverged, crashed = (
         model_of(plan, name) for name in ("transformer/seed2", "funmt/seed1", "funmt/seed2")
     )
@@ -80,7 +80,7 @@ def test_waiting_running_and_failed_runs_are_told_apart_and_nothing_is_written(p
         print_status(plan)
         assert stamps(Path()) == before
     assert [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()[3:7]] == [
-        "own/smoke/transformer/seed1 waiting",
+        "own/smoke/transformer/seed1 not run",
         "own/smoke/transformer/seed2 running 12 of 20 1:01:40",
         "own/smoke/funmt/seed1 failed The training diverged.",
         "own/smoke/funmt/seed2 failed KeyError: 'x'",
@@ -98,7 +98,8 @@ def test_a_run_shows_its_own_slurm_job_and_why_that_waits(plan):
 
 def test_a_run_is_finished_once_it_is_scored():
     restore(1)
-    run = Plan(load_config([FORMATS / "1/tiny.yaml"])).named_run("tiny/smoke/funmt/seed1")
+    config = load_config(overrides=with_upgrade_lines(FORMATS / "1/tiny.yaml"))
+    run = Plan(config).named_run("tiny/smoke/funmt/seed1")
     assert status_of(run, [])[:2] == ("finished", "60")
     Path("results/runs/tiny/smoke/funmt/seed1/statistics.json.gz").unlink()
-    assert status_of(run, []).state == "trained"
+    assert status_of(run, []).state == "not scored"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from helpers import OWN_CORPUS, config_of
-from nmt_repro.config import corpora, json_schema, schema
+from nmt_repro.config import corpora, json_schema, papers, schema
 from nmt_repro.config.loading import load_config
 from nmt_repro.errors import UserError
 from nmt_repro.paths import BUILT_IN_CONFIGS, PROJECT, STARTER
@@ -146,7 +146,7 @@ def study(settings):
             study("tune: {lr: [1]}") + "\nrecipes: {smoke-lr-1.0: {extends: cpu}}",
             "it needs the name 'smoke-lr-1.0', which another recipe has",
         ),
-        ("studies: {funmt_iwslt14: {extends: demo, tune: {lr: [1]}}}", "a paper's study has one"),
+        ("studies: {funmt_iwslt14: {extends: demo, tune: {lr: [1]}}}", "paper's study has one"),
         (
             study("") + "\nsystems: {funmt: {extends: funmt, recipe: {max_epochs: 1}}}",
             "funmt with demo: give one",
@@ -211,11 +211,15 @@ def test_a_runtime_written_as_a_clock_time_is_refused():
 
 
 def test_the_docs_name_every_key_and_their_examples_load():
-    pages = [PROJECT / "docs" / f"{name}.md" for name in ("config", "corpus", "datasets")]
+    pages = [
+        PROJECT / "docs" / f"{name}.md"
+        for name in ("config", "corpus", "corpus-reference", "datasets", "papers", "verdicts")
+    ]
     page = "".join(path.read_text(encoding="utf-8") for path in pages)
-    names = [*vars(schema).values(), *vars(corpora).values()]
+    names = [value for module in (schema, corpora, papers) for value in vars(module).values()]
     kinds = [k for k in names if isinstance(k, type) and issubclass(k, schema.Settings)]
-    assert {key for kind in kinds for key in kind.model_fields if f"`{key}`" not in page} == set()
+    keys = {key for kind in kinds for key in kind.model_fields} - {"dotless_i", "only_claims"}
+    assert {key for key in keys if f"`{key}`" not in page} == set()
     examples = re.findall(r"```yaml\n(.*?)```", page, flags=re.DOTALL)
     assert examples
     for example in examples:
@@ -236,4 +240,4 @@ def test_the_json_schema_is_current_and_tells_configs_from_slips():
     files = [*BUILT_IN_CONFIGS, PROJECT / "configs/rehearsal.yaml", STARTER, "slip.yaml"]
     python = Path(shutil.which("snakemake")).with_name("python")  # it has the validator
     answers = subprocess.check_output([python, "-c", CHECK, json_schema.FILE, *files], text=True)
-    assert answers.split() == ["True"] * 6 + ["False"]
+    assert answers.split() == ["True"] * 7 + ["False"]

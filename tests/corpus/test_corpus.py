@@ -19,7 +19,7 @@ from nmt_repro.corpus.grammar import generate, sentence_pairs
 from nmt_repro.errors import UserError
 from nmt_repro.jobs.arguments import Generation
 from nmt_repro.text.reading.lines import read_lines, write_lines
-from preparations import prepare_own
+from preparations import prepare_with_moses
 
 TRAIN = "train: {source: train.de, target: train.en}"
 SETS = (
@@ -69,7 +69,7 @@ def test_filters_drop_whole_pairs_and_are_counted():
     write_pairs("valid", PAIRS[:1])
     write_pairs("news", [("neu", "new"), PAIRS[0], (PAIRS[0][0], "other"), ("", "")])
     published = "published: {pairs: {read: 6, kept: 5}}"
-    prepared = prepare_own(f"{GIVEN}, max_length: 20, max_ratio: 3, {published}")
+    prepared = prepare_with_moses(f"{GIVEN}, max_length: 20, max_ratio: 3, {published}")
     assert prepared.train() == [
         ("das Haus , das Boot", "the house , the boat"),
         ("das Boot &amp; das", "the boat &amp; the"),  # Moses's escape, of a decoded &
@@ -87,7 +87,7 @@ def test_filters_drop_whole_pairs_and_are_counted():
 def test_a_source_too_long_for_a_model_is_refused_before_training():
     write_pairs("news", [("das", "the"), ("das " * 1024, "the")])
     with pytest.raises(UserError, match=r"news.de, line 2: 1,024 subwords"):
-        prepare_own(GIVEN)
+        prepare_with_moses(GIVEN)
 
 
 AWKWARD = st.lists(
@@ -113,7 +113,7 @@ def test_no_text_can_misalign_the_two_sides(languages, options, noise):
     pairs = [(f"{a} 77{n}77 {b}", f"{c} 77{n}77 {d}") for n, (a, b, c, d) in enumerate(noise)]
     for name in ("train", "valid", "news"):
         write_pairs(name, pairs)
-    prepared = prepare_own(f"{GIVEN}, {options}", languages)
+    prepared = prepare_with_moses(f"{GIVEN}, {options}", languages)
     numbers = [f"77{n}77" for n in range(len(pairs))]
     exported = [prepared.lines(f"news.tok.{name}") for name in ("src", "ref1")]
     for column in [*zip(*prepared.train(), strict=True), *exported]:
@@ -125,7 +125,7 @@ def contents(folder):
 
 
 def test_a_corpus_saved_in_another_form_is_the_same_corpus():
-    clean = prepare_own(GIVEN)
+    clean = prepare_with_moses(GIVEN)
     expected = contents(clean.binary)
     sides = [list(read_lines(Path(f"train.{language}"))) for language in ("de", "en")]
     write_lines(Path("table"), ["English\tGerman", *map("{1}\t{0}\n".format, *sides)])
@@ -137,21 +137,21 @@ def test_a_corpus_saved_in_another_form_is_the_same_corpus():
         "{tsv: table, columns: [german, english]}",
         "[{source: one.de.gz, target: one.en.gz}, {source: two.de, target: two.en}]",
     ):
-        prepared = prepare_own(f"train: {train}, {SETS}")
+        prepared = prepare_with_moses(f"train: {train}, {SETS}")
         assert (prepared.binary, contents(prepared.binary)) == (clean.binary, expected)
 
 
 def test_the_number_of_cores_changes_nothing(monkeypatch):
     monkeypatch.setattr("nmt_repro.corpus.parallel.CHUNK", 7)
     options = f"{TRAIN}, hold_out: {{every: 9, after_cleaning: true}}, {SETS.partition('}, ')[2]}"
-    one = prepare_own(options)
+    one = prepare_with_moses(options)
     expected = contents(one.subwords), contents(one.binary)
-    three = prepare_own(options, threads=3)
+    three = prepare_with_moses(options, threads=3)
     assert (contents(three.subwords), contents(three.binary)) == expected
 
 
 def test_the_codes_are_those_of_subword_nmt_on_both_sides_in_a_row():
-    prepared = prepare_own(f"{GIVEN}, bpe_merges: 150")
+    prepared = prepare_with_moses(f"{GIVEN}, bpe_merges: 150")
     with Path("codes").open("w", encoding="utf-8") as codes:
         learn_bpe([pair[side] for side in (0, 1) for pair in prepared.train()], codes, 150)
     assert (prepared.subwords / "bpe.codes").read_bytes() == Path("codes").read_bytes()
@@ -171,7 +171,7 @@ def test_dictionaries_and_binary_files_are_those_of_fairseq_preprocess(vocabular
         )
         options = ["--thresholdsrc=2", "--thresholdtgt=2"]
         settings += ", vocabulary: separate, segmentation: word, min_count: 2, tokenizer: none"
-    prepared = prepare_own(settings)
+    prepared = prepare_with_moses(settings)
     options += [f"--{name}pref={prepared.subwords / name}" for name in ("train", "valid")]
     command = [sys.executable, "-m", "fairseq_cli.preprocess", "-s", "src", "-t", "tgt", *options]
     subprocess.run([*command, "--destdir=stock"], check=True, capture_output=True)
@@ -183,7 +183,7 @@ def test_sets_are_held_out_by_seed_and_share_no_sentence_with_training():
     pairs = list(islice(sentence_pairs(seed=3), 400))
     pairs += [(source, f"Again: {target}") for source, target in pairs]
     write_pairs("train", pairs)
-    prepared = prepare_own(f"{TRAIN}, tokenizer: none")
+    prepared = prepare_with_moses(f"{TRAIN}, tokenizer: none")
     held = {name: prepared.lines(f"{name}.src") for name in ("valid", "test")}
     assert [len(set(each)) for each in held.values()] == [40, 40]
     assert {*held["valid"]}.isdisjoint(held["test"])
@@ -191,8 +191,8 @@ def test_sets_are_held_out_by_seed_and_share_no_sentence_with_training():
     assert set(zip(held["test"], prepared.lines("test.ref1"), strict=True)) <= set(pairs)
 
     write_pairs("train", pairs[::-1])
-    assert prepare_own(TRAIN).lines("test.src") == held["test"]
-    assert prepare_own(f"{TRAIN}, hold_out: {{seed: 2}}").lines("test.src") != held["test"]
+    assert prepare_with_moses(TRAIN).lines("test.src") == held["test"]
+    assert prepare_with_moses(f"{TRAIN}, hold_out: {{seed: 2}}").lines("test.src") != held["test"]
 
 
 @pytest.mark.parametrize(("after_cleaning", "valid"), [("false", [9, 12]), ("true", [4, 8, 11])])
@@ -202,18 +202,12 @@ def test_every_nth_pair_is_counted_before_or_after_cleaning(after_cleaning, vali
         "train", [(f"das {n}", "a b c d" if n in unclean else f"the {n}") for n in range(1, 13)]
     )
     hold_out = f"hold_out: {{every: 3, after_cleaning: {after_cleaning}}}"
-    prepared = prepare_own(f"{TRAIN}, {SETS.partition('}, ')[2]}, {hold_out}, max_ratio: 1.5")
+    prepared = prepare_with_moses(
+        f"{TRAIN}, {SETS.partition('}, ')[2]}, {hold_out}, max_ratio: 1.5"
+    )
     assert prepared.lines("valid.src") == [f"das {n}" for n in valid]
     trained = [int(source[4:]) for source, _ in prepared.train()]
     assert trained == [n for n in range(1, 13) if n not in (*unclean, *valid)]
-
-
-def test_overlap_is_reported_and_removed_only_on_request():
-    shared = list(zip(*(read_lines(Path(f"train.{x}")) for x in ("de", "en")), strict=True))[:3]
-    write_pairs("news", [*shared, ("neu", "new")])
-    kept, removed = (prepare_own(f"{GIVEN}, remove_overlap: {x}").stats for x in ("false", "true"))
-    assert (kept.pairs["kept"], kept.sets["news"].pairs_in_train) == (300, 3)
-    assert (removed.pairs["kept"], removed.sets["news"].sources_in_train) == (297, 0)
 
 
 def test_a_test_talk_in_the_training_text_is_counted():
@@ -223,12 +217,15 @@ def test_a_test_talk_in_the_training_text_is_counted():
     Path("set.xml").write_text(document.format(2) + document.format(3))
     files = "{source: set.xml, target: set.xml}"
     train = "train: {source: tags, target: tags, format: ted}"
-    stats = prepare_own(f"{train}, valid: {files}, test: {{t: {files}}}").stats
+    stats = prepare_with_moses(f"{train}, valid: {files}, test: {{t: {files}}}").stats
     assert (stats.sets["t"].talks_in_train, stats.sets["t"].sources_in_train) == (1, 0)
 
 
 def test_a_sample_has_its_size_and_the_order_of_the_corpus():
-    whole, sample = prepare_own(GIVEN).train(), prepare_own(f"{GIVEN}, sample: 100").train()
+    whole, sample = (
+        prepare_with_moses(GIVEN).train(),
+        prepare_with_moses(f"{GIVEN}, sample: 100").train(),
+    )
     rest = iter(whole)
     assert len(sample) == 100 and all(pair in rest for pair in sample)
     assert sample != whole[:100]
@@ -239,4 +236,4 @@ def test_too_small_a_corpus_is_refused():
     with pytest.raises(
         UserError, match=re.escape("too few distinct pairs in train.de and train.en")
     ):
-        prepare_own(TRAIN)
+        prepare_with_moses(TRAIN)

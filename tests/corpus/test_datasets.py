@@ -27,9 +27,12 @@ EXPECTED = {
     "multi30k_en_de_lower": (300, CAPTIONS),
     "multi30k_en_fr": (300, CAPTIONS),
     "tatoeba_de_en": (846, dict(valid=42, test=42)),
+    "kftt_en_ja": (300, dict(valid=20, test=30)),
+    "kftt_ja_en": (300, dict(valid=20, test=30)),
     "iwslt14_de_en": (995, dict(valid=42, test=592)),
     "iwslt14_de_en_separate": (995, dict(valid=42, test=592)),
     "iwslt14_sample": (995, dict(valid=42, test=592)),
+    "iwslt14_sample_en_de": (995, dict(valid=42, test=592)),
     "wmt14_en_de": (3 * LINES, dict(valid=40, newstest2014=NEWS)),
     "wmt14_en_de_short": (3 * LINES, dict(valid=40, newstest2014=NEWS)),
     "wmt16_en_de": (3 * LINES, dict(valid=40, newstest2014=NEWS, newstest2016=NEWS)),
@@ -59,7 +62,8 @@ def moved(releases):
         files = {path.partition("/")[0]: f"{server.url}/{path}" for path in downloads}
         smaller = {name: {"extends": name, "bpe_merges": 200} for name in EXPECTED}
         smaller["jparacrawl_zh_ja_substitute"] |= {"hold_out": {"size": 20}, "sample": 99}
-        smaller["iwslt14_sample"] |= {"sample": 300}
+        for name in ("iwslt14_sample", "iwslt14_sample_en_de"):
+            smaller[name] |= {"sample": 300}
         yield json.dumps({"files": files, "datasets": smaller})
 
 

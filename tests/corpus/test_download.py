@@ -91,3 +91,10 @@ def test_a_mirror_is_searched_by_checksum_and_not_by_name(server):
     Path("mirror/a/b/renamed").write_bytes(CONTENT)
     assert fetch(server, [Path("mirror")], sha256=SHA256) == CONTENT
     assert not server.requests
+
+
+def test_a_file_without_a_checksum_must_have_its_size(server):
+    with pytest.raises(UserError, match=f"it has {len(CONTENT)} bytes, and should have 9"):
+        fetch(server, size=9)
+    assert not Path("pin").exists() and not OUTPUT.exists()
+    assert fetch(server, size=len(CONTENT)) == CONTENT

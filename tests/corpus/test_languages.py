@@ -9,6 +9,7 @@ import pytest
 import sacrebleu
 
 from nmt_repro.config.corpora import Preparation, Tokenization
+from nmt_repro.config.frozen import read_stored
 from nmt_repro.config.languages import is_unspaced, standard_code
 from nmt_repro.errors import UserError
 from nmt_repro.planning.plan import Plan
@@ -16,7 +17,7 @@ from nmt_repro.storage.hashes import digest
 from nmt_repro.text.metrics import score_of_rows, sentence_statistics
 from nmt_repro.text.reading.lines import write_lines
 from nmt_repro.text.words import Words
-from preparations import dataset_config, prepare_own
+from preparations import dataset_config, prepare_own, prepare_with_moses
 
 FILES = "{source: text.src, target: text.tgt}"
 GIVEN = f"train: {FILES}, valid: {FILES}, test: {{news: {FILES}}}"
@@ -46,7 +47,7 @@ def scored(metric, language, lines, references, **settings):
          tgl="tl", yue_Hant="yue", tl="tl", iw="iw", src="src", qqq="qqq").items(),
 )  # fmt: skip
 def test_a_long_code_acts_as_its_short_one_and_a_short_one_stays(written, meant):
-    assert preparation_of(f"{written}, en") == Preparation(languages=(meant, "en"))
+    assert preparation_of(f"{written}, en").languages == (meant, "en")
 
 
 def test_every_code_of_three_letters_has_a_standard_form_that_stays():
@@ -57,20 +58,22 @@ def test_every_code_of_three_letters_has_a_standard_form_that_stays():
 
 
 @pytest.mark.parametrize(
-    ("languages", "settings", "stored"),
-    [
-        ("eng, tha_Thai", "literal_codes: true", {"languages": ["eng", "tha"]}),
-        (
-            "en, tr",
-            "lowercase: true, dotless_i: false",
-            {"languages": ["en", "tr"], "lowercase": True},
-        ),
-        ("en, tr", "", {"languages": ["en", "tr"]}),
-    ],
+    "stored", [{"languages": ["eng", "tha"]}, {"languages": ["en", "tr"], "lowercase": True}]
 )
-def test_earlier_preparations_can_be_kept_and_stored_ones_are(languages, settings, stored):
-    assert digest(preparation_of(languages, settings)) == digest(stored)
-    assert digest(Preparation(**stored)) == digest(stored)
+def test_a_stored_preparation_keeps_the_rules_that_it_was_made_with(stored):
+    assert digest(read_stored(Preparation, stored)) == digest(stored)
+
+
+def test_the_dotless_i_counts_only_where_it_changes_the_text():
+    stored = {"languages": ["en", "tr"]}
+    assert digest(preparation_of("en, tr", "segmentation: bpe")) == digest(stored)
+    assert preparation_of("en, tr", "lowercase: true").dotless_i
+
+
+@pytest.mark.parametrize("key", ["literal_codes", "dotless_i"])
+def test_no_key_turns_the_rules_of_a_language_off(key):
+    with pytest.raises(UserError, match=f"unknown key '{key}'"):
+        preparation_of("en, tr", f"{key}: false")
 
 
 @pytest.mark.parametrize(
@@ -90,7 +93,9 @@ def test_bleu_splits_a_script_without_spaces(language, tokenizer, line, referenc
 @pytest.mark.parametrize("segmentation", ["bpe", "sentencepiece"])
 def test_turkish_is_lower_cased_by_its_own_rules_and_english_beside_it_is_not(segmentation):
     write_text(["It Is", "I Sit"], TURKISH)
-    prepared = prepare_own(f"{GIVEN}, lowercase: true, segmentation: {segmentation}", "en, tur")
+    prepared = prepare_with_moses(
+        f"{GIVEN}, lowercase: true, segmentation: {segmentation}", "en, tur"
+    )
     assert prepared.lines("news.tok.ref1")[:2] == ["ince ışık ılık", "ılık iki inci"]
     assert prepared.lines("news.tok.src")[:2] == ["it is", "i sit"]
 
@@ -121,28 +126,33 @@ def test_a_loss_in_the_round_trip_is_told_and_sentencepiece_has_none(language, l
     write_text(ENGLISH[:1], [line])
     words = Words(Tokenization(languages=("en", language)), 1)
     loss = 100 - sacrebleu.corpus_bleu([words.join(words.split(line))] * 3, [[line] * 3]).score
-    warning = prepare_own(GIVEN, f"en, {language}").stats.warnings[-1]
+    warning = prepare_with_moses(GIVEN, f"en, {language}").stats.warnings[-1]
     assert f"of news would lose {loss:.1f} of" in warning and "segmentation: sentencep" in warning
-    prepared = prepare_own(f"{GIVEN}, segmentation: sentencepiece", f"en, {language}")
+    prepared = prepare_with_moses(f"{GIVEN}, segmentation: sentencepiece", f"en, {language}")
     assert prepared.stats.warnings == [] and prepared.lines("news.tok.ref1")[0] == line
 
 
 def test_plain_english_gets_no_warning():
     write_text(ENGLISH, ENGLISH)
-    assert prepare_own(GIVEN).stats.warnings == []
+    assert prepare_with_moses(GIVEN).stats.warnings == []
 
 
 @pytest.mark.parametrize("languages", ["en, th", "tha, en"])
-def test_max_ratio_says_when_it_counts_words_that_a_script_does_not_mark(languages):
+def test_max_ratio_refuses_to_count_words_that_a_script_does_not_mark(languages):
     sides = [ENGLISH, THAI] if languages.startswith("en") else [THAI, ENGLISH]
     settings = f"{GIVEN}, max_ratio: 3, bpe_merges: 10"
     write_text(*sides)
     with pytest.raises(UserError, match=re.escape("6 of 6 training pairs (100%). It counts words")):
-        prepare_own(settings, languages)
+        prepare_with_moses(settings, languages)
     for advice in ("segmentation: sentencepiece", "clean: subwords"):
-        assert prepare_own(f"{settings}, {advice}", languages).stats.pairs["kept"] == 6
+        assert prepare_with_moses(f"{settings}, {advice}", languages).stats.pairs["kept"] == 6
     write_text(*([*side, "OK"] for side in sides))
-    assert "drops 6 of 9 training pairs (67%)" in prepare_own(settings, languages).stats.warnings[0]
+    with pytest.raises(UserError, match=re.escape("drops 6 of 9 training pairs (67%)")):
+        prepare_with_moses(settings, languages)
+    stats = prepare_with_moses(f"{settings}, accept: word_ratio", languages).stats
+    assert stats.pairs["kept"] == 3 and "drops 6 of 9 training pairs" in stats.warnings[0]
+    write_text(*sides)
+    assert prepare_own(f"{settings}, remove_overlap: false", languages).stats.pairs["kept"] == 6
 
 
 def test_the_length_of_a_source_does_not_depend_on_its_segmentation():
@@ -154,7 +164,9 @@ def test_the_length_of_a_source_does_not_depend_on_its_segmentation():
 
 def test_separate_vocabularies_get_a_sentencepiece_model_each():
     write_text(ENGLISH, THAI)
-    folder = prepare_own(f"{GIVEN}, segmentation: sentencepiece, vocabulary: separate").subwords
+    folder = prepare_with_moses(
+        f"{GIVEN}, segmentation: sentencepiece, vocabulary: separate", "en, th"
+    ).subwords
     source, target = ((folder / f"dict.{side}.txt").read_text() for side in ("src", "tgt"))
     assert "ม" in target and "ม" not in source and "cat" in source and "cat" not in target
 
@@ -169,6 +181,6 @@ def test_the_share_of_unknown_tokens_is_counted(segmentation, share):
     write_text(["a b"], ["a b"])
     write_lines(Path("news"), ["a я"])  # in pieces: ▁a, ▁ and two bytes
     sets = f"valid: {FILES}, test: {{news: {{source: news, target: news}}}}"
-    stats = prepare_own(f"train: {FILES}, {sets}, segmentation: {segmentation}").stats
+    stats = prepare_with_moses(f"train: {FILES}, {sets}, segmentation: {segmentation}").stats
     assert stats.sets["news"].unknown == dict(source=share, target=share)
     assert stats.sets["valid"].unknown == dict(source=0, target=0)

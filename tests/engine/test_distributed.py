@@ -1,12 +1,16 @@
 """Several processes on the CPU against one. Dropout is off, since each process draws its own."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
 import torch
 
+from nmt_repro.engine.train import train
 from nmt_repro.errors import UserError
+from nmt_repro.planning.method_identity import identify
+from nmt_repro.storage.records import TrainingRecord
 from trainings import FUNMT, before_update, interrupt, prepared, weights
 
 pytestmark = pytest.mark.slow
@@ -35,11 +39,37 @@ def assert_matches_one_process(data, record, system):
 
 @pytest.mark.parametrize(
     "system",
-    [AGREEING_HALFWAY, AGREEING_HALFWAY | dict(agreement="kl"), dict(encoder="aapa", branches=2)],
-    ids=["mse", "kl", "aapa"],
+    [AGREEING_HALFWAY | dict(agreement="kl"), dict(encoder="aapa", branches=2)],
+    ids=["kl", "aapa"],
 )
 def test_two_processes_match_one(data, system):
     assert_matches_one_process(data, data.train("two", system, TWO, **SETTINGS), system)
+
+
+METHOD = """
+from nmt_repro_fairseq.method import Method, Term
+
+class Model(Method):
+    def objective(self, target, memories, drafts):
+        yield from super().objective(target, memories, drafts)
+        yield Term(f"size{target.size(1) % 2}", memories[0].mean().square().sum(), 0.01)
+"""
+
+
+def test_two_processes_match_one_for_a_method_on_funmt_whose_terms_vary(data, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("methods").mkdir()
+    Path("methods/varying.py").write_text(METHOD)
+    system, records = AGREEING_HALFWAY | dict(module="varying"), {}
+    for name, placement in (("two", TWO), ("one", None)):
+        arguments = data.arguments(name, system, placement, **SETTINGS)
+        train(**arguments | {"training": identify(arguments["training"]).training})
+        records[name] = TrainingRecord.load(arguments["output"])
+    torch.testing.assert_close(weights("two"), weights("one"), rtol=0, atol=2e-5)
+    for two, one in zip(records["two"].curve, records["one"].curve, strict=True):
+        if two.split == "train":
+            assert two.values == pytest.approx(one.values, abs=2e-3)
+    assert {"term/size0", "term/size1"} <= {key for p in records["two"].curve for key in p.values}
 
 
 def test_one_process_resumes_as_two_on_two_nodes(data, monkeypatch):

@@ -52,7 +52,7 @@ def test_drafters_are_shared_and_part_of_the_fingerprint():
         ("{drafts: [transformer]}", "systems.x.drafts: has no effect"),
         ("{extends: async_bidirectional, drafts: [x]}", "on no drafts itself"),
         ("{extends: async_bidirectional, drafts: [nobody]}", "systems.x.drafts: .*nobody"),
-        ("{extends: funmt, module: future_kd}", "cannot be combined"),
+        ("{extends: funmt_dropnet, module: future_kd}", "cannot be combined"),
         ("{module: broken}", "methods/broken.py, line 2"),
     ],
 )
@@ -112,15 +112,20 @@ def test_drafts_come_from_sources_alone_and_a_training_on_them_resumes(tmp_path,
 )
 def test_each_rival_and_the_method_of_the_docs_on_the_demo_corpus(tmp_path, recipe, least):
     page = (PROJECT / "docs/adding-a-method.md").read_text(encoding="utf-8")
-    code, config = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
+    code, config = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)[:2]
     Path("methods").mkdir()
     Path("methods/two_ahead.py").write_text(code)
     Path("mine.yaml").write_text(config)
-    systems = ["transformer", "two_ahead", *RIVALS]
+    systems = ["transformer", "two_ahead", "adapted", *RIVALS[1:]]
+    systems += RIVALS[:1] if recipe == "demo" else []
+    parent = {"dataset": "demo", "recipe": recipe, "system": "transformer"}
+    entries = {"systems": {"adapted": {"dataset": "other", "init_from": parent}}}
     study = {"extends": "mine", "recipe": recipe, "systems": systems, "figures": []}
     small = {"extends": "demo", "generated": {"train": 300, "valid": 12, "test": 12}}
     datasets = {"demo": small} if recipe == "smoke" else {}
-    Path("more.yaml").write_text(json.dumps({"studies": {"mine": study}, "datasets": datasets}))
+    datasets["other"] = {"extends": "demo", "generated": small["generated"] | {"seed": 2}}
+    entries |= {"studies": {"mine": study}, "datasets": datasets}
+    Path("more.yaml").write_text(json.dumps(entries))
     options = ["--configfile", "mine.yaml", "more.yaml"]
     assert reproduce(tmp_path, "plan", *options).count(f"{recipe}/right_to_left/seed1") == 1
 
@@ -129,16 +134,18 @@ def test_each_rival_and_the_method_of_the_docs_on_the_demo_corpus(tmp_path, reci
     folder = Path("results/studies/mine")
     rows = read_csv(folder / "scores.csv", metric="bleu", test_set="test", selection="last")
     assert [row["system"] for row in rows if float(row["score"]) >= least] == systems
-    assert "future_kd: an approximation" in (folder / "tables/scores.md").read_text()
+    assert "Future distillation: an approximation" in (folder / "tables/scores.md").read_text()
     costs = {row["system"]: row for row in read_csv(folder / "tables/trainings.csv")}
     own, in_all = (float(costs[RIVALS[3]][key]) for key in ("minutes", "minutes_in_all"))
     assert in_all > own + float(costs["transformer"]["minutes"])
+    flops = {row["system"]: float(row["training_flops"]) for row in read_csv(folder / "costs.csv")}
+    assert flops["adapted"] == pytest.approx(2 * flops["transformer"], rel=0.1)
 
     Path("methods/two_ahead.py").write_text(f"{code}\nWEIGHT = 2\n")
-    printed = reproduce(tmp_path, *options)
-    assert f"retrain demo/{recipe}/two_ahead/seed1" in printed and "Training" not in printed
-    assert "two_ahead (earlier file)" in printed
-    assert "two_ahead: trained with an earlier version" in (folder / "tables/scores.md").read_text()
+    printed = " ".join(reproduce(tmp_path, "-n", *options).split())
+    assert re.findall(r"Training demo/\w+/(\w+)", printed) == ["two_ahead"]
+    assert "now means another training (a method's code changed)" in printed
+    Path("methods/two_ahead.py").write_text(f"{code}\n# A comment costs nothing.\n")
 
     # Finished models need neither the drafts nor the prepared data again.
     for each in [

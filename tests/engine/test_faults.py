@@ -1,18 +1,22 @@
 """A training under faults. Slurm's own, and a killed driver, are in test_slurm and test_reruns."""
 
+import errno
 import multiprocessing
 import os
 import shutil
 import signal
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
+from fairseq.trainer import Trainer
 
 from nmt_repro.config.schema import Search
 from nmt_repro.engine import checkpoints
 from nmt_repro.engine.selection import select
 from nmt_repro.engine.train import _commit
+from nmt_repro.engine.worker import _diagnose
 from nmt_repro.errors import UserError
 from nmt_repro.storage.records import Failure
 from trainings import FUNMT, assert_same_weights, before_update, prepared, saved, weights
@@ -65,6 +69,30 @@ def test_sigkill(data, monkeypatch, update, last_save):
 
     killed(attempt)
     resumes_from(data, last_save)
+
+
+def test_a_folder_that_takes_no_symbolic_links(data, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EOPNOTSUPP, "Operation not supported")
+
+    def attempt():
+        before_update(monkeypatch, 8, die)
+        data.train("model", **SETTINGS)
+
+    monkeypatch.setattr(Path, "symlink_to", refuse)
+    killed(attempt)
+    resumes_from(data, 6)
+    assert not any(map(Path.is_symlink, Path("model").iterdir()))
+
+
+def test_gpus_that_disagree_on_the_gradients_are_worth_a_retry(monkeypatch):
+    """The error is the one that fairseq's own check raises."""
+    monkeypatch.setattr("fairseq.distributed.utils.all_reduce", lambda norms, group: norms.add_(1))
+    trainer = Mock(_grad_norm_buf=torch.zeros(2), data_parallel_rank=0, **{"cfg.common.amp": False})
+    with pytest.raises(FloatingPointError) as raised:
+        Trainer._check_grad_norms(trainer, 1.0)
+    failure = _diagnose(raised.value, Path())
+    assert (failure.cause, failure.repeats) == ("GPUs disagreed", False)
 
 
 @pytest.mark.parametrize("update", [3, 6])
@@ -153,7 +181,8 @@ def test_ten_time_limits_shorter_than_the_saving_interval(data, monkeypatch):
 
 @pytest.mark.parametrize(("update", "name"), [(3, "checkpoint_2_6"), (6, "checkpoint_3_9")])
 def test_a_full_disk(data, monkeypatch, update, name):
-    before_update(monkeypatch, update, lambda _: Path(f"model/{name}.tmp").symlink_to("/dev/full"))
+    partial = Path(f"model/{name}.pt.{os.getpid()}.tmp")
+    before_update(monkeypatch, update, lambda _: partial.symlink_to("/dev/full"))
     with pytest.raises(UserError, match="The disk of model is full"):
         data.train("model", **SETTINGS)
     resumes_from(data, update)

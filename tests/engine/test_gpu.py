@@ -1,5 +1,6 @@
 """Every kind of model on a real GPU, against the CPU and stock fairseq: ./run-tests --gpu."""
 
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -7,10 +8,10 @@ import torch
 from fairseq import utils
 from torch.testing import assert_close
 
+from nmt_repro.benchmark.run import fill_dictionaries
 from nmt_repro.benchmark.training import real_batches
 from nmt_repro.config.loading import load_config
 from nmt_repro.config.schema import Search
-from nmt_repro.engine import checkpoints
 from nmt_repro.engine.drafts import draft
 from nmt_repro.engine.speed import build_trainer
 from nmt_repro.engine.train import train
@@ -18,6 +19,7 @@ from nmt_repro.engine.translator import Translator
 from nmt_repro.errors import UserError
 from nmt_repro.storage.records import TrainingRecord
 from nmt_repro.text.reading.lines import read_lines
+from replay import assert_searches_agree
 from tiny_models import HALVES, PRE_NORM, SYSTEMS, after_half_precision_updates, stock_and_tuned
 from trainings import before_update, interrupt, prepared
 
@@ -35,7 +37,9 @@ BITS = {"fp32": 0.03, "mixed": 0.1, "fp16": 0.1, "bf16": 0.1}
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
-    return prepared(tmp_path_factory.mktemp("data"), pairs=200)
+    data = prepared(tmp_path_factory.mktemp("data"), pairs=200)
+    fill_dictionaries(data.folder / "binary", 2560, data.folder / "binary")
+    return data
 
 
 @pytest.mark.parametrize("norm", ["", PRE_NORM], ids=["post", "pre"])
@@ -67,6 +71,11 @@ def test_it_trains_resumes_and_decodes_as_on_the_cpu(data, monkeypatch, name):
         train(**arguments | dict(drafts=drafts))
         return TrainingRecord.load(arguments["output"])
 
+    def translate(folder, device):
+        translator = Translator(Path(folder, "training.json"), Search(beam=3), device)
+        lines = list(read_lines(data.files("valid")[0]))[:8]  # one batch on both devices
+        return translator.translate(lines, translator.checkpoints[-1:]).text
+
     def losses(record):
         return [point.values["nll_loss"] for point in record.curve if point.split == "valid"]
 
@@ -82,17 +91,10 @@ def test_it_trains_resumes_and_decodes_as_on_the_cpu(data, monkeypatch, name):
         bits = 0.1 if name == "sync_bidirectional" else bits
         assert losses(record)[-1] == pytest.approx(expected[-1], abs=bits)
 
-        lines, last = (
-            list(read_lines(data.files("valid")[0])),
-            checkpoints.saved_checkpoints(Path(precision))[-1:],
+        texts = assert_searches_agree(
+            monkeypatch, *(partial(translate, precision, d) for d in ("cpu", "cuda"))
         )
-        on_cpu, on_gpu = (
-            Translator(Path(precision, "training.json"), Search(beam=3), device).translate(
-                lines, last
-            )
-            for device in ("cpu", "cuda")
-        )
-        assert on_gpu == on_cpu and all(on_gpu.text)
+        assert all(texts)
 
 
 def test_a_sentence_that_does_not_fit_stops_the_training(data, monkeypatch):

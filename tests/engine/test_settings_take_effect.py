@@ -37,6 +37,7 @@ RECIPES = {
             "decoder",
             {"model.share_all_embeddings": False, "model.share_decoder_input_output_embed": True},
         ),
+        "activation": ("gelu", {"model.activation_fn": "gelu"}),
         "dropout": (0.21, {"model.dropout": 0.21}),
         "attention_dropout": (0.22, {"model.attention_dropout": 0.22}),
         "activation_dropout": (0.23, {"model.activation_dropout": 0.23}),
@@ -104,6 +105,10 @@ SYSTEMS = {
         "reverse_embeddings": ("separate", {"model.reverse_embeddings": "separate"}),
         "dropnet_rate": (0.0, {"model.dropnet_rate": 0.0}),  # unlike None, 0 turns it on
     },
+    "twin": {
+        "reverse_decoder": (True, {"model.arch": "funmt"}),
+        "second_decoder": ("forward", {"model.second_decoder": "forward"}),
+    },
     "added branches": {
         "encoder": ("apa", {"model.arch": "parallel_attention", "model.parallel_encoder": "apa"}),
         "branches": (3, {"model.branches": 3}),
@@ -113,6 +118,11 @@ SYSTEMS = {
     "concatenated branches": {
         "encoder": ("acpa", {"model.parallel_encoder": "acpa"}),
         "reducer": ("ffn", {"model.branch_reducer": "ffn"}),
+    },
+    "module on funmt": {
+        "reverse_decoder": (True, {"model.arch": "funmt_method"}),
+        "module": ("right_to_left", {"criterion._name": "funmt_method"}),
+        "lambda_r": (0.3, {"criterion.lambda_r": 0.3}),
     },
     "module": {
         "module": (
@@ -155,6 +165,7 @@ OTHERWISE = {
 }
 SEARCH = dict(beam=3, length_penalty=0.7, max_output_ratio=0.25, max_output_extra=2)
 WITH_A_TEST_OF_THEIR_OWN = {"selections", "drafts", "note", "label", "translations", "recipe"}
+WITH_A_TEST_OF_THEIR_OWN |= {"cut_outputs", "draft_ratio", "dataset", "init_from"}
 
 BUDGET = dict(max_updates=2)
 TINY = BUDGET | dict(width=8, ffn_width=8, heads=2, encoder_layers=1, decoder_layers=1)
@@ -239,6 +250,7 @@ def test_the_search_and_the_selections_reach_the_decoder(monkeypatch):
     assert list(SelectionRecord.load(Path("s.json")).chosen) == ["best", "last_five"]
 
 
+@pytest.mark.slow
 def test_drafts_reach_fairseq():
     run = run_of(TINY, dict(module="async_bidirectional", drafts=["right_to_left"]))
     config = checkpoints.load(train_run(run).with_name("checkpoint_last.pt"))["cfg"]

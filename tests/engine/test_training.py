@@ -13,11 +13,12 @@ from nmt_repro.config.schema import Search
 from nmt_repro.engine import checkpoints
 from nmt_repro.engine.decode import decode
 from nmt_repro.engine.prune import prune
-from nmt_repro.engine.selection import contenders, select
+from nmt_repro.engine.selection import select
 from nmt_repro.engine.translator import Translator
 from nmt_repro.engine.updates import TunedTrainer
 from nmt_repro.errors import UserError
 from nmt_repro.storage.records import PreparationRecord, SelectionRecord, TrainingRecord
+from nmt_repro.storage.selections import contenders, refuse_pruned
 from nmt_repro.text.reading.bitext import Bitext
 from nmt_repro.text.reading.lines import read_lines, write_lines
 from trainings import FUNMT, Data, assert_same_weights, before_update, interrupt, prepared, saved
@@ -206,7 +207,7 @@ def test_selection_scores_chinese_with_its_own_tokeniser(learned):
     assert "tok:zh" in SelectionRecord.load(Path("s.json")).signature
 
 
-def test_a_pruned_model_translates_as_before_and_says_what_it_lacks(learned):
+def test_a_pruned_model_translates_as_before_and_never_selects_among_fewer(learned):
     data, training = learned
     folder = shutil.copytree(training.parent, Path("model"), symlinks=True)
     training, news = folder / training.name, data.text("news")
@@ -227,7 +228,15 @@ def test_a_pruned_model_translates_as_before_and_says_what_it_lacks(learned):
     for name in ("last.txt", "averaged.txt"):
         assert Path("after", name).read_text() == Path("before", name).read_text()
 
-    select(training, Search(beam=2), False, "bleu", data.text("valid"), Path("s.json"), Path())
-    assert SelectionRecord.load(Path("s.json")).notes == [
-        "The model was pruned, so 'overall' chose among 2 of its 12 candidates."
-    ]
+    # The same selection is still there when its record is lost. Another would lack candidates.
+    chosen = record.read_text()
+    record.unlink()
+    select(training, search, False, "bleu", data.text("valid"), record, Path("again"))
+    assert record.read_text() == chosen
+    assert Path("again/averaged.txt").read_text() == Path("valid/averaged.txt").read_text()
+    other = folder / "decoded/b/selection.json"
+    with pytest.raises(UserError, match=r"'overall' .* still possible \(last, last_(five|ten)\)"):
+        select(training, Search(beam=2), False, "bleu", data.text("valid"), other, Path())
+    select(training, Search(selections=["last"]), False, "bleu", data.text("valid"), other, Path())
+    with pytest.raises(UserError, match="has deleted some of its candidates"):
+        refuse_pruned("run", folder, other, ["best"])  # as if it had chosen among those left

@@ -1,6 +1,7 @@
 """`translate` says which lines a model cannot read."""
 
 import tarfile
+import unicodedata
 from pathlib import Path
 
 from nmt_repro.cli.commands.finished import find_run
@@ -16,11 +17,11 @@ def test_unknown_characters_are_counted_and_the_first_unreadable_line_is_named(m
         archive.extractall(filter="data")
     run = find_run("few/fp32/transformer/seed1", Path(), None, None)
 
-    def warnings_for(lines):
+    def warnings_for(lines, kind="unknown"):
         write_lines(Path("in"), lines)
         translate(run, False, Path("in"), Path("out"))
         assert len(list(read_lines(Path("out")))) == len(lines)
-        return [line for line in capfd.readouterr().err.splitlines() if line.startswith("Warning")]
+        return [line for line in capfd.readouterr().err.splitlines() if kind in line]
 
     known = next(read_lines(Path("source.de")))
     assert warnings_for([known, ""]) == []
@@ -28,3 +29,12 @@ def test_unknown_characters_are_counted_and_the_first_unreadable_line_is_named(m
     unreadable, counted = warnings_for(lines)
     assert "in, line 5: most of its characters are unknown" in unreadable
     assert "in 4 of its lines, first in line 2" in counted
+
+    # Accents that stand apart from their letters are read as the model has learnt them.
+    accented = next(line for line in read_lines(Path("source.de")) if not line.isascii())
+    assert warnings_for([accented, unicodedata.normalize("NFD", accented)]) == []
+    assert len(set(read_lines(Path("out")))) == 1
+
+    run.search = run.search.model_copy(update={"max_output_ratio": 0, "max_output_extra": 1})
+    [cut] = warnings_for(["", known, known], "as long as the search allows")
+    assert "in has 2 lines" in cut and "first line 2" in cut

@@ -1,5 +1,6 @@
 """One update: what the host does in it, and the precisions in which it is made."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from nmt_repro.benchmark.training import real_batches
 from nmt_repro.engine import checkpoints, precision
 from nmt_repro.engine.speed import build_trainer
 from nmt_repro.errors import UserError
+from nmt_repro_fairseq.method import Method
 from nmt_repro_fairseq.tuned.sublayers import product_dtype
 from tiny_models import HALVES
 from trainings import FUNMT, assert_same_weights, before_update, interrupt, prepared, saved, weights
@@ -89,7 +91,9 @@ def test_mixed_precision_keeps_fp32_weights_and_resumes_exactly(data, monkeypatc
         layer = trainer.model.decoder.layers[0].final_layer_norm
         layer.register_forward_hook(lambda _, x, y: dtypes.add(product_dtype(layer.weight)))
 
-    before_update(monkeypatch, 0, watch)
+    with monkeypatch.context() as patch:  # A hook takes its layer off the tuned path.
+        before_update(patch, 0, watch)
+        data.train("watched", **MIXED)
     unbroken = data.train("unbroken", **MIXED)
     before_update(monkeypatch, 5, interrupt)
     with pytest.raises(KeyboardInterrupt):
@@ -132,3 +136,22 @@ def test_a_card_uses_the_tensor_cores_that_it_has(monkeypatch, capability, switc
     with precision.tensor_cores(gpu=True):
         assert torch.backends.cuda.matmul.allow_tf32 == (capability >= (8, 0) and switch != "0")
     assert not torch.backends.cuda.matmul.allow_tf32
+
+
+@pytest.mark.parametrize("compares_sentences", [False, True])
+def test_a_batch_is_split_only_if_the_loss_is_a_sum_over_sentences(data, compares_sentences):
+    def objective(target, memories, drafts):
+        if model.training and len(target) > 4:
+            raise MemoryError
+        yield from Method.objective(model, target, memories, drafts)
+        means = memories[0].mean()
+        yield (means @ means.T if compares_sentences else means.square()).sum()
+
+    training = data.arguments("model", dict(module="right_to_left"), max_updates=9)["training"]
+    trainer = build_trainer(training, data.folder / "binary")
+    trainer.task.load_dataset("train")
+    pairs, model = trainer.task.dataset("train"), trainer.get_model()
+    model.objective = objective
+    with pytest.raises(UserError, match="no sum over") if compares_sentences else nullcontext():
+        trainer.train_step([pairs.collater([pairs[n] for n in range(8)])])
+    assert trainer.get_num_updates() == (not compares_sentences)

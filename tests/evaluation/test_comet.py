@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import socket
 import subprocess
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from helpers import OWN_CORPUS, config_of, read_csv, reproduce, runs_of, stamps,
 from nmt_repro.errors import UserError
 from nmt_repro.paths import PROJECT
 from nmt_repro.storage.hashes import checksum
+from nmt_repro.storage.records import CometScores
 from nmt_repro.text.reading.lines import read_lines, write_lines
 
 
@@ -56,7 +58,7 @@ def test_the_jobs_of_a_study_with_comet():
     config_of(OWN_CORPUS, with_keys("metrics: [bleu, comet]"))
     options = ["--configfile", "mine.yaml", "mine1.yaml", "--dry-run", "--sdm", "env-modules"]
     jobs = reproduce(Path(), *options)
-    assert re.search("(?m)^_fetch_comet +1$", jobs) and re.search("(?m)^_comet_run +2$", jobs)
+    assert re.search("(?m)^fetch_comet +1$", jobs) and re.search("(?m)^comet_run +2$", jobs)
 
 
 STUDY = """
@@ -155,3 +157,24 @@ def test_scores_are_those_of_comet_score(programs, monkeypatch):
     assert [float(row["score"]) for row in ours("mine")] == changed
     assert "|model:me/tiny|" in ours("mine")[0]["signature"]
     assert stamps(Path("results/models")) == models
+
+
+@pytest.mark.thorough
+def test_a_node_without_a_network_scores_with_a_real_tokeniser(programs, monkeypatch):
+    """XLM-R's has 250,000 pieces, and about so large a one transformers would ask the Hub."""
+    script = PROJECT / "tests/support/tiny_comet.py"
+    command = [programs / "python", script, "tiny", "1", "FacebookAI/xlm-roberta-base"]
+    subprocess.run(command, check=True)
+    write_corpus()
+    for number in range(4):
+        shutil.copy("news.en", f"vendor{number}.en")
+    shutil.copy("news.en", "other.en")
+    config_of(OWN_CORPUS, STUDY % "tiny/checkpoints/model.ckpt")
+    record = "results/external/own/vendor/comet.json.gz"
+    with socket.socket() as closed:  # it does not listen, so each connection to it fails
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setenv("HF_HUB_CACHE", str(Path("tiny/hub").absolute()))
+        reproduce(Path(), record, "--configfile", "mine.yaml", "mine1.yaml")
+    [scored] = CometScores.load(Path(record)).scored
+    assert len(scored.rows) == 15 and len(set(map(tuple, scored.rows))) > 1

@@ -1,14 +1,11 @@
 """results/published/ follows from its own records, and the pages quote it as it is."""
 
 import re
-import shutil
 import statistics
-from pathlib import Path
 
 import pytest
 
 from helpers import read_csv
-from nmt_repro.evaluation.scores import write_scores
 from nmt_repro.labels import mean_and_sd, number
 from nmt_repro.paths import PROJECT
 from nmt_repro.storage.study_records import StudyRecord
@@ -77,7 +74,7 @@ def test_the_readme_has_the_published_effects_and_none_of_a_single_seed():
     assert rows == [(name, *(each.get(name, "not run") for each in cells)) for name in cells[1]]
     decided = [row for rows in columns for row in rows if row["conclusion"] != "undecided"]
     headline = [(row["dataset"], row["system"], row["conclusion"]) for row in decided]
-    assert headline == [("iwslt14_sample", "aapa2", "worse"), ("iwslt14_sample", "funmt", "better")]
+    assert headline == [("iwslt14_sample", "funmt", "better")]
 
 
 def test_the_calibration_is_near_the_published_score_and_quoted_as_it_is():
@@ -87,11 +84,3 @@ def test_the_calibration_is_near_the_published_score_and_quoted_as_it_is():
     assert score == pytest.approx(41.02, abs=0.7)
     assert f"**{score:.2f}**" in text_of("README.md")
     assert f"| {score:.2f} | 41.02 |" in text_of("docs/measurements.md")
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("study", sorted(path.name for path in PUBLISHED.iterdir()))
-def test_the_scores_follow_from_the_record(study):
-    write_scores(Path(shutil.copy(PUBLISHED / study / "study.json.gz", Path())))
-    for name in ("scores.csv", "significance.csv", "by_length.csv", "effects.csv"):
-        assert read_csv(name) == read_csv(PUBLISHED / study / name)

@@ -25,7 +25,7 @@ def published(study, scores, key="k", selection="overall"):
         if system not in scores
     ]
     files, output = [Path(f"{s}.json") for s in scores], Path("published", study, "study.json.gz")
-    publish(outline, [("d", system, key) for system in SYSTEMS], files, [], lacking, output)
+    publish(outline, [("d", s, key, "r") for s in SYSTEMS], files, {}, [], lacking, output)
     record = StudyRecord.load(output)
     assert {s.selection for each in record.statistics for s in each.scored} <= {selection}
     assert {each.state for each in record.unfinished} <= {"not run"}
@@ -40,5 +40,6 @@ def test_a_published_run_stands_until_it_is_redone_or_its_settings_change():
     both = {"transformer": 30, "funmt": 31}
     assert published("a", {"funmt": 31}) == (both, [])
     assert published("b", {"transformer": 99}) == (both | {"transformer": 99}, [])
+    assert published("a", {}) == (both, [])
     assert published("c", {"funmt": 31}, selection="last") == ({"funmt": 31}, ["transformer"])
     assert published("a", {}, key="other") == ({}, list(SYSTEMS))

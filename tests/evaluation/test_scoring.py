@@ -13,10 +13,11 @@ import sacrebleu
 
 from helpers import REFERENCE, config_of, read_csv
 from nmt_repro.config.corpora import Tokenization
-from nmt_repro.evaluation.bootstrap import Sample, compare
+from nmt_repro.errors import UserError
+from nmt_repro.evaluation.bootstrap import Sample, compare, scores_of_totals
 from nmt_repro.evaluation.lengths import by_length
 from nmt_repro.storage.study_records import StudyRecord
-from nmt_repro.text.metrics import sentence_statistics
+from nmt_repro.text.metrics import score_of_totals, sentence_statistics
 from nmt_repro.text.reading.lines import write_lines
 from nmt_repro.text.subwords import join_subwords
 from nmt_repro.text.words import Words
@@ -238,6 +239,7 @@ studies: {{s: {{datasets: [d], systems: {list(systems)}, baseline: LIUM-NMT}}}}
     assert len(p) == 3 and min(p.values()) > 0.05
 
 
+@pytest.mark.slow
 def test_iwslt14_output_gets_its_tokenised_bleu(corpora):
     folder = corpora / "iwslt14" / "expected"
     Path("reference").symlink_to(folder / "test.tok.en")
@@ -279,14 +281,25 @@ def test_scores_equal_sacrebleus_command_line(corpora, language):
         assert 30 < theirs["score"] < 99
 
 
-def test_separate_accents_are_scored_as_they_are_and_named():
+def test_separate_accents_are_scored_as_they_are_only_on_request():
     composed = ["they met there at noon", "they met at the café then"]
     separate = [unicodedata.normalize("NFD", line) for line in composed]
-    for lines, reference, place in [
-        (separate, composed, "The translations of news by a, line 2"),
-        (composed, separate, "news of d, line 2"),
+    for lines, reference, file, subject in [
+        (separate, composed, "a", "the translations of news by a"),
+        (composed, separate, "reference", "news of d"),
     ]:
-        assert float(bleu_row(lines, reference)["score"]) < 100
+        with pytest.raises(UserError, match=f"{file}, line 2: .* apart from their accents"):
+            bleu_row(lines, reference)
+        row = bleu_row(lines, reference, settings="accept: decomposed_accents,")
+        assert float(row["score"]) < 100
         [record] = Path().rglob("study.json.gz")
         [note] = StudyRecord.load(record).statistics[0].notes
-        assert note.startswith(f"{place}: not in Unicode's composed form")
+        assert note.startswith(f"In {subject}, in 50% of the lines, letters are stored apart")
+
+
+@pytest.mark.parametrize(("metric", "width"), [("bleu", 10), ("tokenized_bleu", 10), ("chrf", 18)])
+@pytest.mark.parametrize("least", [0, 1])
+def test_many_scores_at_once_are_those_of_sacrebleu(metric, width, least):
+    totals = np.random.default_rng(1).integers(least, 40, (300, width))
+    expected = [score_of_totals(metric, row) for row in totals.tolist()]
+    assert scores_of_totals(metric, totals.astype(float)) == pytest.approx(expected, rel=1e-12)

@@ -14,11 +14,12 @@ from nmt_repro.evaluation import word_matches
 from nmt_repro.evaluation.scores import write_scores
 from nmt_repro.reporting.results import Results
 from nmt_repro.reporting.tables import build_table
+from nmt_repro.storage.rows import Rows
 from nmt_repro.storage.study_records import StudyRecord
 from nmt_repro.text.metrics import scored_words
 from nmt_repro.text.reading.bitext import Bitext
 from nmt_repro.text.reading.lines import write_lines
-from planted import statistics
+from planted import rows_scoring, statistics
 from studies import score_study
 
 ENGLISH = Tokenization(languages=("de", "en"))
@@ -63,27 +64,25 @@ def test_counts_by_hand():
 
 
 def test_a_gain_at_the_end_of_sentences_has_the_t_interval_of_its_seeds():
-    reference = "a b c d e f g h i j"
-    seeds = [
-        ["a b c d e f g h i j"] * 40,
-        ["a b c d e f g h i j"] * 40,
-        ["a b c d e f g h i x"] * 40,
-    ]
-    folder = study_of([reference] * 40, base=[["a b c d e f g h x x"] * 40], ours=seeds)
+    starts = [f"w{line} b c d e f g h" for line in range(40)]
+    reference, *seeds = ([f"{start} {end}" for start in starts] for end in ("i j", "i j", "i x"))
+    seeds.insert(1, [f"{line} k" for line in reference])
+    base = [[f"{start} {end}" for start in starts] for end in ("x x", "x y z", "xx yy")]
+    folder = study_of(reference, base=base, ours=seeds)
     [row] = read_csv(folder / "words.csv", system="ours", bucket="80-100%")
     expected = stats.ttest_1samp([100, 100, 50], 0).confidence_interval()
     assert [float(row["ci_low"]), float(row["ci_high"])] == pytest.approx(expected)
     table = build_table(Results(folder / "study.json.gz"), "word_accuracy").markdown()
-    assert "| 80–100% | 80 | 0.00 | 83.33 ± 28.87\\* |" in table
-    assert "| 0–20% | 80 | 100.00 | 100.00 ± 0.00 |" in table
-    assert "| 10–99 | 400 | 80.00 | 96.67 ± 5.77\\* |" in table
+    assert "| 80–100% | 80 | 0.00 ± 0.00 | 83.33 ± 28.87 |" in table
+    assert "| 0–20% | 80 | 100.00 ± 0.00 | 100.00 ± 0.00 |" in table
+    assert "| 10–99 | 360 | 77.78 ± 0.00 | 96.30 ± 6.42 |" in table
 
 
 def test_all_systems_get_the_frequencies_of_the_training_text_and_old_runs_are_left_out():
     folder = study_of(["new rare often often"], base=[["new often"]], ours=[["rare often often"]])
     study = StudyRecord.load(folder / "study.json.gz")
     old = statistics("old", 1, 30, ["t"])
-    old.scored[0].rows, old.source_lengths = old.scored[0].rows[:1], {}
+    old.scored[0].rows, old.source_lengths = Rows(rows_scoring(30, sentences=1)), {}
     ours, counts = study.statistics[1], {"rare": 9, "often": 12_000}
     ours.run = old.run
     ours.frequencies = {"t": word_matches.frequencies([["new", "rare", "often", "often"]], counts)}

@@ -1,6 +1,7 @@
 """The papers' run matrices, held to the papers and to fairseq's own architectures."""
 
 from argparse import Namespace
+from collections import namedtuple
 from pathlib import Path
 from statistics import fmean
 
@@ -10,19 +11,21 @@ from fairseq.logging import metrics
 from fairseq.models import ARCH_CONFIG_REGISTRY
 
 from helpers import config_of
+from nmt_repro.config.claim_checks import _check_claim
 from nmt_repro.config.loading import load_config
-from nmt_repro.config.papers import PAPERS
-from nmt_repro.engine.speed import build_trainer, full_batches
+from nmt_repro.engine.speed import build_trainer, full_batches, write_vocabularies
 from nmt_repro.errors import UserError
 from nmt_repro.jobs.training import Training
-from nmt_repro.papers.cells import CellKey, published_numbers
-from nmt_repro.papers.claims import read_claims
-from nmt_repro.papers.plan import PaperPlan
 from nmt_repro.paths import PROJECT
+from nmt_repro.planning.departures import departures_of
+from nmt_repro.planning.measurements import all_needs, planned_measurements
+from nmt_repro.planning.papers import paper_record
 from nmt_repro.planning.plan import Plan
-from nmt_repro.text.reading.lines import write_lines
+from nmt_repro.planning.runs import with_needed
 
 BUILT_IN = Plan(load_config())
+PAPERS = BUILT_IN.config.papers
+CellKey = namedtuple("CellKey", "study system selection test_set")
 IWSLT, BASE, BIG = (
     "transformer_iwslt_de_en",
     "transformer_wmt_en_de",
@@ -67,15 +70,20 @@ def test_a_recipe_is_that_of_table_9(study):
 def trainings(paper):
     """As (dataset, recipe, what the system resolves to, seed), which needs no corpus."""
     config = BUILT_IN.config
-    runs = (run for study in PAPERS[paper].studies for run in BUILT_IN.trainings(study))
+    runs = (
+        run
+        for study in PAPERS[paper].studies
+        for run in with_needed(BUILT_IN.estimated.first_runs(study))
+    )
     return {
-        (r.data.name, r.recipe, config.systems[r.system].model_dump_json(), r.seed) for r in runs
+        (r.data.name, r.recipe_name, config.systems[r.system].model_dump_json(), r.seed)
+        for r in runs
     }
 
 
 def test_the_matrices_have_the_papers_runs_and_the_controls():
-    assert len(trainings("funmt")) == 3 * (22 + 4 + 5)
-    assert len(trainings("parallel_attention")) == 3 * (12 + 8 + 3 + 2 + 2)
+    assert len(trainings("funmt")) == 3 * (22 + 6 + 5)
+    assert len(trainings("parallel_attention")) == 3 * (12 + 8 + 3 + 3 + 2)
 
 
 def training_of(study, system):
@@ -84,18 +92,13 @@ def training_of(study, system):
     return Training.resolve("", preparation, recipe_of(study), config.systems[system], 1)
 
 
-def write_dictionaries(*sizes):
-    for side, size in zip(("src", "tgt"), sizes, strict=True):
-        write_lines(Path(f"dict.{side}.txt"), (f"w{n} 1" for n in range(size - 4)))
-
-
 def parameters(trainer):
     return sum(each.numel() for each in trainer.get_model().parameters())
 
 
 @pytest.mark.slow
 def test_the_calibration_model_has_the_size_that_fairseq_logs():
-    write_dictionaries(8848, 6632)
+    write_vocabularies(Path(), 8848, 6632)
     assert (
         parameters(build_trainer(training_of("calibration", "transformer"), Path())) == 39_469_056
     )
@@ -115,7 +118,7 @@ def test_the_calibration_model_has_the_size_that_fairseq_logs():
     ],
 )
 def test_a_full_size_model_takes_a_training_step(study, system):
-    write_dictionaries(64, 64)
+    write_vocabularies(Path(), 64, 64)
     trainer = build_trainer(training_of(study, system), Path())
     trainer.begin_epoch(1)
     weights = trainer.get_model().encoder.embed_tokens.weight
@@ -125,6 +128,16 @@ def test_a_full_size_model_takes_a_training_step(study, system):
         trainer.train_step(full_batches(trainer.task, [sentences] * 2, tokens=8, count=1))
     assert 4 < logged["nll_loss"].avg < 20 and not torch.equal(weights, before)
     assert parameters(trainer) > 30e6
+
+
+def published_numbers():
+    paper = PAPERS["funmt"]
+    return {
+        CellKey(study, *key[:3]): printed
+        for study in paper.numbers
+        for key, printed in paper.printed(study).items()
+        if key[3] == "score"
+    }
 
 
 def test_the_published_averages_are_the_means_of_their_sets():
@@ -138,7 +151,7 @@ def test_the_published_averages_are_the_means_of_their_sets():
 
 def test_a_claimed_gain_is_the_difference_of_the_published_scores():
     numbers = published_numbers()
-    claims = [c for c in read_claims("funmt").values() if c.measure == "score" and c.claimed]
+    claims = [c for c in PAPERS["funmt"].claims.values() if c.measure == "score" and c.claimed]
     assert len(claims) == 14
 
     def gain(claim, study):
@@ -155,10 +168,13 @@ def test_a_claimed_gain_is_the_difference_of_the_published_scores():
 
 @pytest.mark.parametrize("paper", PAPERS)
 def test_every_claim_is_of_runs_of_its_paper(paper):
-    for claim in read_claims(paper).values():
+    for claim in PAPERS[paper].claims.values():
         for study in claim.study:
             assert study in PAPERS[paper].studies
-            assert {*claim.system, *claim.against} <= {run.system for run in BUILT_IN.runs(study)}
+            assert {*claim.system, *claim.against} <= {
+                run.system for run in BUILT_IN.estimated.runs(study)
+            }
+            _check_claim(BUILT_IN.config, claim, BUILT_IN.config.studies[study], [])
 
 
 @pytest.mark.parametrize(
@@ -199,7 +215,7 @@ def test_every_claim_is_of_runs_of_its_paper(paper):
     ],
 )
 def test_a_smaller_experiment_is_told_from_another_reading(config, reductions, changes):
-    experiment = PaperPlan(Plan(config_of(config)), "funmt").record.experiments["funmt_iwslt14"]
+    experiment = departures_of(config_of(config), "funmt_iwslt14")
     assert (experiment.reductions, experiment.changes) == (reductions, changes)
 
 
@@ -235,7 +251,7 @@ SWEEP = (
     ],
 )
 def test_sweeps_and_drafters_are_held_to_the_paper_too(config, study, reductions, changes):
-    experiment = PaperPlan(Plan(config_of(config)), "funmt").record.experiments[study]
+    experiment = departures_of(config_of(config), study)
     assert (experiment.reductions, experiment.changes) == (reductions, changes)
 
 
@@ -244,21 +260,22 @@ def test_every_record_is_made_again_when_another_selection_comes_first():
         recipe = f"{{extends: funmt_nist_big, selections: [{selections}]}}"
         Path("mine.yaml").write_text(f"recipes: {{funmt_nist_big: {recipe}}}")
         config = load_config([PROJECT / "configs/substitutes.yaml", Path("mine.yaml")])
-        sources = PaperPlan(Plan(config), "funmt").sources.values()
-        return {(s.kind, s.key) for s in sources if s.outline.name == "funmt_nist_big"}
+        schedule = Plan(config).schedule("funmt_paper")
+        found = planned_measurements(schedule, all_needs(schedule)).values()
+        return {(m.kind, m.key(False)) for m in found if m.study == "funmt_nist_big"}
 
     before, after = keys("last, best"), keys("best, last")
-    assert {kind for kind, _ in before} >= {"scores", "sample", "examples"}
+    assert {kind for kind, _ in before} >= {"mistakes", "sample", "examples"}
     assert before.isdisjoint(after)
 
 
 @pytest.mark.parametrize("paper", PAPERS)
 def test_the_substitutes_leave_no_corpus_to_supply(paper):
-    assert PaperPlan(BUILT_IN, paper).missing
-    plan = PaperPlan(Plan(load_config([PROJECT / "configs/substitutes.yaml"])), paper)
-    assert not plan.missing
-    for study in PaperPlan(BUILT_IN, paper).missing:
-        assert plan.record.experiments[study].reductions[0].startswith("substitute for")
+    plan = Plan(load_config([PROJECT / "configs/substitutes.yaml"]))
+    missing = BUILT_IN.schedule(f"{paper}_paper").missing
+    assert missing and not plan.schedule(f"{paper}_paper").missing
+    for study in missing:
+        assert departures_of(plan.config, study).reductions[0].startswith("substitute for")
 
 
 def test_one_setting_gives_all_of_a_papers_studies_their_seeds():
@@ -269,7 +286,7 @@ def test_one_setting_gives_all_of_a_papers_studies_their_seeds():
 def test_a_users_entry_need_not_suit_the_studies_that_they_do_not_run():
     mine = "datasets: {wmt17_en_de: {languages: [en, de], test: {t: {target: t.de}}}}\n"
     with pytest.raises(UserError, match="it needs `train`"):
-        PaperPlan(Plan(config_of(mine)), "funmt").record  # noqa: B018
+        paper_record(Plan(config_of(mine)).schedule("funmt_paper"))
     with pytest.raises(UserError, match="it needs `train`"):
         config_of(mine + "run: [funmt_wmt17]")
     assert list(config_of(mine).unusable) == ["funmt_wmt17"]

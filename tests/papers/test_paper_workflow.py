@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from browser import broken_links
 from helpers import read_csv, reproduce, stamps
 from nmt_repro.paths import PROJECT
 
@@ -29,8 +30,19 @@ def trainings(output):
 
 def test_without_a_licence_the_rest_of_both_papers_resolves(tmp_path):
     output = reproduce(tmp_path, "-n", "funmt_paper", "parallel_attention_paper")
-    assert trainings(output) == 3 * (4 + 6 + 5 + 8 + 3)  # IWSLT14, WMT and rivals; WMT14 and 16
+    assert trainings(output) == 3 * (5 + 6 + 5 + 8 + 3)  # IWSLT14, WMT and rivals; WMT14 and 16
     assert output.count("Left out, since nist_zh_en lacks corpora/nist/train.zh") == 1
+
+
+@pytest.mark.parametrize(
+    ("target", "claim", "expected"),
+    [("funmt_paper", "iwslt14", 6), ("results/papers/funmt/claims.csv", "training_speed", 0)],
+)
+def test_a_paper_that_is_named_as_a_target_trains_for_its_chosen_claims_alone(
+    tmp_path, target, claim, expected
+):
+    choice = f"papers={{funmt: {{claims: [{claim}]}}}}"
+    assert trainings(reproduce(tmp_path, "-n", target, "--config", choice)) == expected
 
 
 @pytest.mark.parametrize(
@@ -39,14 +51,6 @@ def test_without_a_licence_the_rest_of_both_papers_resolves(tmp_path):
 def test_one_table_trains_only_what_it_needs(tmp_path, target, expected):
     options = ["--configfile", PROJECT / "configs/substitutes.yaml"]
     assert trainings(reproduce(tmp_path, "-n", f"results/papers/{target}", *options)) == expected
-
-
-def test_a_fresh_clone_draws_both_papers_beside_the_published_studies(tmp_path):
-    shutil.copytree(PROJECT / "results/published", "results/published")
-    reproduce(tmp_path, "figures")
-    for paper in ("funmt", "parallel_attention"):
-        assert "multi30k (Small models" in Path("results/papers", paper, "report.html").read_text()
-    assert "29% of IWSLT14" in Path("results/papers/funmt/report.html").read_text()
 
 
 def test_a_slice_of_the_rehearsal_and_a_report_of_it(tmp_path):
@@ -67,22 +71,25 @@ def test_a_slice_of_the_rehearsal_and_a_report_of_it(tmp_path):
 
     # `figures` gathers the finished runs of every study that has them.
     models = stamps(Path("results/models"))
-    assert "The claims of funmt: 24 not run." in reproduce(tmp_path, "figures", *options)
+    reproduce(tmp_path, "figures", *options)
+    assert {row["verdict"] for row in read_csv(funmt / "claims.csv")} == {"not run"}
     assert stamps(Path("results/models")) == models
+    assert not broken_links(Path("results"))
     assert "This is a rehearsal." in (funmt / "report.html").read_text()
     states = {row["system"]: row["state"] for row in read_csv(funmt / "tables/table7.csv")}
     assert states == {"funmt": "done", "funmt_k4": "not run", "funmt_k5": "not run"}
     [row] = read_csv(funmt / "tables/table3.csv", quantity="training_speed", system="funmt")
     assert (row["state"], row["published"]) == ("done", "")
 
-    # Another config redraws the stored results, and does not replace them.
-    Path("seeds.yaml").write_text("papers: {funmt: {seeds: [1, 2]}}")
-    jobs = reproduce(tmp_path, "-n", "figures", *options, "seeds.yaml")
-    assert "redraw_paper" in jobs and "paper_so_far" not in jobs and "of another config" in jobs
-
-    # The paper's folder alone is enough to draw it again.
+    # The records alone are enough to draw it again, with no config.
     expected = {path: path.read_bytes() for path in stamps(funmt)}
-    shutil.copytree(funmt, "laptop" / funmt, ignore=shutil.ignore_patterns("tables", "figures"))
+    for folder in (funmt, "results/studies"):
+        shutil.copytree(
+            folder, Path("laptop", folder), ignore=shutil.ignore_patterns("tables", "figures")
+        )
     reproduce(tmp_path / "laptop", "figures")
-    assert "redraw_paper" in reproduce(tmp_path / "laptop", "figures", "-n")  # each time
-    assert [path for path, old in expected.items() if ("laptop" / path).read_bytes() != old] == []
+    copies = {path: "laptop" / path for path in expected}
+    assert [
+        p for p, copy in copies.items() if copy.exists() and copy.read_bytes() != expected[p]
+    ] == []
+    assert Path("laptop", funmt, "tables/table7.md").exists()

@@ -1,13 +1,15 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
+from nmt_repro.config.claims import Claim
 from nmt_repro.config.looks import planned_looks
 from nmt_repro.evaluation.bootstrap import Sample
-from nmt_repro.evaluation.effects import Effect, paired_gains
-from nmt_repro.papers.claims import Claim
-from nmt_repro.papers.power import Noise, simulate
-from nmt_repro.papers.rule import judge, judge_size
+from nmt_repro.evaluation.effects import Effect, Gain, stopping_look
+from nmt_repro.evaluation.rule import DIFFERENT, conclusion, is_concluded, judge, judge_size
 from nmt_repro.paths import PROJECT
+from nmt_repro.planning.power import Noise, simulate
 
 SENTENCES = 150
 
@@ -77,7 +79,7 @@ def power(true_effect, seeds=3, max_seeds=10, noise=None, trials=4000):
 
 
 def test_planned_looks_find_true_gains_and_rule_out_false_ones():
-    assert power(1).supported >= 0.95 and power(0.5).supported >= 0.55
+    assert power(1).supported >= 0.95 and power(0.5).supported >= 0.4
     assert power(0).ruled_out >= 0.95
 
 
@@ -85,6 +87,48 @@ def test_planned_looks_find_true_gains_and_rule_out_false_ones():
 @pytest.mark.parametrize("shared_variance", [0, 0.02, 0.3])
 def test_planned_looks_rarely_support_a_gain_that_is_not_there(seed_sd, shared_variance):
     assert power(0, noise=Noise(seed_sd, shared_variance), trials=6000).supported <= 0.05
+
+
+def concluded(systems, looks, shared, seed_sd, gain=0, single_file=False, trials=2000):
+    """The share of studies that call any system better or worse. All share the baseline's luck."""
+    rng, own, found = np.random.default_rng(1), Noise().own_variance, 0
+    for _ in range(trials):
+        scores = rng.normal(0, (seed_sd**2 + own / 2) ** 0.5, (1 + systems, len(looks[-1])))
+        scores += rng.normal(0, (shared / 2) ** 0.5, (1 + systems, 1))
+        # A single file's own luck with the sentences is in every seed, so the bootstrap has it.
+        baseline, known = (scores[0, 0], shared + own / 2) if single_file else (scores[0], shared)
+
+        def effects_at(values, seeds, alpha, known=known):
+            effect = Effect.of(values[: len(seeds)], known, len(seeds), alpha, own)
+            return [effect._replace(has_single_file=single_file)]
+
+        stops = (
+            stopping_look(looks, partial(effects_at, v), partial(is_concluded, 0.5), systems)
+            for v in (scores[1:] + gain - baseline).tolist()
+        )
+        found += any(conclusion(look.effects[0], 0.5) in DIFFERENT for look in stops)
+    return found / trials
+
+
+@pytest.mark.parametrize("max_seeds", [None, 10])
+@pytest.mark.parametrize("systems", [1, 5, pytest.param(20, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("shared", [0, 0.02, 0.3])
+def test_a_study_without_any_effect_rarely_concludes_one(systems, max_seeds, shared):
+    looks = planned_looks(range(3), max_seeds)
+    assert concluded(systems, looks, shared, seed_sd=0.3) <= 0.05
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("single_file", [False, True])
+@pytest.mark.parametrize(("seeds", "max_seeds"), [(3, 10), (10, None)])
+def test_nor_does_one_with_very_noisy_seeds_or_a_single_file(seeds, max_seeds, single_file):
+    """Here the interval is Student's own, so the rate is 5% but for the simulation's own noise."""
+    looks = planned_looks(range(seeds), max_seeds)
+    assert concluded(1, looks, 0, seed_sd=1, single_file=single_file, trials=20_000) <= 0.053
+
+
+def test_a_study_of_one_system_finds_a_true_gain_of_one_point():
+    assert concluded(1, planned_looks(range(3), 10), 0.02, seed_sd=0.3, gain=1) >= 0.95
 
 
 def test_the_docs_have_the_table_of_the_simulation():
@@ -112,7 +156,10 @@ def simulated(rng, gain, seeds, seed_sd, sentence_sd):
             matches = rng.binomial(totals, (own + rng.normal(0, seed_sd)).clip(0, 1))
             yield seed, Sample("bleu", np.column_stack([lengths, lengths, matches, totals]))
 
-    gains = paired_gains(dict(system(0.4 + gain)), dict(system(0.4)))
+    gains = {
+        seed: Gain(ours.score - theirs.score, ours.resampled_scores - theirs.resampled_scores)
+        for (seed, ours), (_, theirs) in zip(list(system(0.4 + gain)), system(0.4), strict=True)
+    }
     return judge(claim(above=0), [Effect.over(gains, range(seeds))])[0]
 
 

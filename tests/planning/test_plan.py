@@ -114,26 +114,13 @@ def test_a_bad_file_is_refused_before_any_work(file, content, message):
 
 
 @pytest.mark.parametrize("name", ["train", "news"])
-def test_a_stray_blank_line_on_each_side_is_reported(name):
+def test_a_stray_blank_line_on_each_side_is_refused(name):
     source, target = (Path(f"{name}.{each}").read_text().splitlines() for each in ("de", "en"))
     write_lines(Path(f"{name}.de"), [*source[:5], "", *source[5:]])
     write_lines(Path(f"{name}.en"), [*target, ""])
-    warning = next(check_run(runs_of(OWN_CORPUS)["funmt"]))
-    assert warning.startswith(f"{name}.de, line 6 and {name}.en, line {len(target) + 1}: each is")
-
-
-@pytest.mark.parametrize(
-    ("edit", "message"),
-    [
-        (lambda _: Path("train.en").read_text(), "the source and the target are the same text"),
-        (lambda text: text.replace("e", "e\u0301"), "train.de, line 1: not in Unicode's composed"),
-    ],
-    ids=["same", "NFD"],
-)
-def test_doubtful_training_text_is_reported(edit, message):
-    Path("train.de").write_text(edit(Path("train.de").read_text()))
-    [warning] = check_run(runs_of(OWN_CORPUS)["funmt"])
-    assert message in warning
+    places = f"{name}.de, line 6 and {name}.en, line {len(target) + 1}: each side has a blank"
+    with pytest.raises(UserError, match=places):
+        list(check_run(runs_of(OWN_CORPUS)["funmt"]))
 
 
 def test_an_empty_reference_is_reported_before_any_work():

@@ -103,7 +103,7 @@ def test_a_system_has_no_winner_while_a_setting_is_untried(outcome):
     plan = planned("tables: [scores, tuning], figures: []")
     assert labels(plan) == [f"{BEST['transformer']}/transformer/seed{n}" for n in (4, 5)]
     tables = report(plan, {"transformer": 30}) / "tables"
-    assert "Left out: funmt on own, seeds 4, 5 not run" in (tables / "scores.md").read_text()
+    assert "Left out: FUNMT on own, seeds 4, 5 not run" in (tables / "scores.md").read_text()
     assert "| 0.001 | 0.3 | **30.00** | – |" in (tables / "tuning.md").read_text()
     assert not read_csv(tables / "tuning.csv", system="funmt", chosen="True")
 
@@ -142,7 +142,7 @@ def test_the_report_shows_the_grid_and_compares_winners_of_different_settings():
     plant(SCORES)
     folder = report(planned("figures: []"), {"transformer": 30, "funmt": 32})
     assert (folder / "tables/tuning.md").read_text().splitlines()[-6:] == [
-        "| lr | dropout | transformer | funmt |",
+        "| lr | dropout | Transformer | FUNMT |",
         "|:--|:--|--:|--:|",
         "| 0.001 | 0.0 | 10.00 | 10.00 |",
         "| 0.001 | 0.3 | **30.00** | diverged |",
@@ -170,7 +170,9 @@ def test_the_record_stands_in_for_deleted_models_but_not_for_one_to_be_retrained
 
 def test_further_seeds_go_to_the_winners_and_are_forgotten_when_another_wins():
     plant(SCORES)
-    wanted = WantedSeeds(key=planned("max_seeds: 3").first_look("mine"), seeds={"own/funmt": 3})
+    wanted = WantedSeeds(
+        key=planned("max_seeds: 3").schedule("mine").first_look, seeds={"own/funmt": 3}
+    )
     wanted.save(RECORD.with_name(paths.WANTED_SEEDS))
     assert labels(planned("max_seeds: 3")) == [
         f"{BEST[s]}/{s}/seed{seed}" for s in BEST for seed in (4, 5, 6)
@@ -252,6 +254,6 @@ def test_the_report_says_that_a_system_departs_from_the_recipe():
     folder = report(planned("figures: []", systems, "seeds: [1]"), {"transformer": 1, "funmt": 2})
     for page in ("report.html", "tables/scores.tex"):
         assert (
-            "funmt departs from the recipe, with dropout 0.3, beam 2."
+            "FUNMT departs from the recipe, with dropout 0.3, beam 2."
             in (folder / page).read_text()
         )

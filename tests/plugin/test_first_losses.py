@@ -9,7 +9,7 @@ from nmt_repro import paths
 from nmt_repro.config.loading import load_config
 from nmt_repro.planning.plan import Plan
 from pipeline import train_run
-from stored import FORMATS
+from stored import FORMATS, with_upgrade_lines
 
 PINS = FORMATS / "1" / "pins"
 LOSSES = json.loads((PINS / "losses.json").read_text())
@@ -18,7 +18,7 @@ TOLERANCE = 0.0025  # fairseq logs three decimals, and processors round differen
 
 @pytest.fixture(scope="module")
 def runs():
-    plan = Plan(load_config([PINS / "losses.yaml"]))
+    plan = Plan(load_config(overrides=with_upgrade_lines(PINS / "losses.yaml")))
     return {f"{s}/{run.system}": run for s in plan.config.run for run in plan.runs(s)}
 
 

@@ -44,6 +44,17 @@ def test_no_state_sees_its_own_label(variant):
             assert [i for i in columns if moved[i]] == expected, (field, j)
 
 
+def test_the_forward_twin_starts_from_funmts_weights_and_sees_only_the_past():
+    funmt, twin = build(FUNMT, AGREEING), build(FUNMT, AGREEING, "--second-decoder forward")
+    assert_close(list(twin.model.parameters()), list(funmt.model.parameters()))
+    source, target, longer = [4, 5, 6], [7, 8, 9, 10, 11], ([4], [12] * 8)
+    before = twin.output([(source, target), longer])
+    for j in range(len(target)):
+        after = twin.output([(source, [*target[:j], 23, *target[j + 1 :]]), longer])
+        moved = (before.r - after.r).abs().amax(dim=1)[:6] > 1e-5
+        assert moved.tolist() == [i > j for i in range(6)]
+
+
 @pytest.mark.parametrize("positions", ["left", "right"])
 def test_reverse_decoder_equals_one_with_a_mirrored_mask(positions):
     """The paper's own description, which works as long as nothing is padded."""

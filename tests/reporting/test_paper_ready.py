@@ -16,11 +16,11 @@ from nmt_repro.paths import PROJECT
 from nmt_repro.planning.plan import Plan
 from nmt_repro.reporting import latex
 from nmt_repro.reporting.formats import Table
-from nmt_repro.reporting.pages import study_notes
 from nmt_repro.reporting.report import redraw
 from nmt_repro.reporting.results import Results
 from nmt_repro.reporting.sections import Section
 from nmt_repro.reporting.setup import describe_setup
+from nmt_repro.storage.remarks import remarks
 
 LABELS = {
     "transformer": "Łukasz's --base",
@@ -56,10 +56,11 @@ systems:
   funmt: {extends: funmt, label: FUNMT}
   aapa2: {extends: aapa2, label: FUNMT}
   transformer: {label: Base}
+  mine: {extends: funmt}
 """
     plain, labelled = Plan(config_of("run: [demo]")), Plan(config_of(text))
     assert [run.key for run in labelled.runs("demo")] == [run.key for run in plain.runs("demo")]
-    assert labelled.config.systems["funmt_kl"].label == ""
+    assert labelled.config.systems["mine"].label == ""
     outline = labelled.outline("demo")
     assert list(map(outline.label, outline.systems)) == ["Base", "FUNMT (funmt)", "FUNMT (aapa2)"]
 
@@ -128,6 +129,7 @@ def test_each_character_that_is_taken_for_known_compiles():
 
 def test_figures_are_a_column_or_a_page_wide_with_all_their_text_inside(study):
     folder, figures = study
+    figures = {name: figure for name, figure in figures.items() if figure.axes}
     assert len(figures) == 6
     for name, figure in figures.items():
         [points] = re.findall(
@@ -144,14 +146,15 @@ def test_figures_are_a_column_or_a_page_wide_with_all_their_text_inside(study):
         assert page.contains(*drawn.min) and page.contains(*drawn.max), name
     legend = [text.get_text() for text in figures["by_length"].legends[0].get_texts()]
     shown = {"".join(text.split()) for text in legend}
-    assert shown == {"funmt_reverse_only", *("".join(text.split()) for text in LABELS.values())}
+    names = {text.removesuffix("(1.7×compute)") for text in shown}
+    assert names == {"funmt_reverse_only", *("".join(text.split()) for text in LABELS.values())}
 
 
 def test_the_set_up_has_the_facts_of_the_record(study):
     results = Results(study[0] / "study.json.gz")
     seconds = {run.fingerprint: run.training_seconds for run in results.all_runs}
     for fact in (
-        "29,000 sentence pairs of multi30k (de to en), validate on 1,014",
+        "29,000 sentence pairs of Multi30k De-En, validate on 1,014",
         "test2016 (1,000 sentences) and test2017 (1,000 sentences)",
         "(Łukasz's --base) has 3 encoder and 2 decoder layers (pre-norm) of width 128",
         "3,200 updates",
@@ -170,10 +173,10 @@ def test_the_set_up_has_the_facts_of_the_record(study):
 
 def test_runs_of_different_precisions_are_warned_of(study):
     results = Results(study[0] / "study.json.gz")
-    assert not any("precision" in note for note in study_notes(results.study))
+    assert not any("precision" in note for note in remarks(results.study, results.folder))
     for run in results.all_runs:
         run.arithmetic = ["tf32" if (run.system, run.seed) == ("aapa2", 2) else "fp32"]
-    warning = study_notes(results.study)[0]
+    warning = remarks(results.study, results.folder)[0]
     assert "not all trained in one precision" in warning
     assert warning.endswith("; tf32 for Dvořák–Wąs.")
     assert "except that Dvořák–Wąs has precision tf32." in describe_setup(results)

@@ -13,8 +13,8 @@ from nmt_repro.errors import UserError
 from nmt_repro.evaluation.scores import write_scores
 from nmt_repro.reporting.formats import Table
 from nmt_repro.reporting.report import redraw
+from nmt_repro.reporting.results import mark_of as mark
 from nmt_repro.reporting.sections import Section
-from nmt_repro.reporting.tables import mark
 from nmt_repro.storage import study_records
 from planted import statistics
 
@@ -100,6 +100,12 @@ def test_the_sweep_shows_validation_scores_and_the_baseline_with_the_same_seeds(
     ]
 
 
+def test_a_methods_named_term_is_in_the_learning_curves_and_in_no_other_figure(folder):
+    terms = read_csv(folder / "figures/learning_curves.csv", quantity="term/kl")
+    assert {(row["system"], row["value"]) for row in terms} == {("funmt", "0.25")}
+    assert not read_csv(folder / "figures/agreement.csv", quantity="term/kl")
+
+
 def test_an_empty_bucket_has_a_size_and_no_score(folder):
     assert (folder / "tables/by_length.md").read_text().splitlines()[-2:] == [
         "| 11–20 | 0 | – | – | – | – |",
@@ -145,7 +151,7 @@ TABLE = Table(
 
 def test_markdown_and_latex_escape_text():
     assert r"R\&D 100% #1 a_b {x} \$y\$ \<script\>" in TABLE.markdown()
-    assert r"R\&D 100\% \#1 a\_b \{x\} \$y\$ \textless{}script" in TABLE.latex()
+    assert r"R\&D 100\% \#1 a\_b \{x\} \$y\$ \ensuremath{<}script" in TABLE.latex()
 
 
 def test_latex_compiles(folder):
@@ -154,7 +160,7 @@ def test_latex_compiles(folder):
 
 def test_a_record_of_a_later_release_is_refused(folder):
     stored = json.loads(gzip.decompress((folder / "study.json.gz").read_bytes()))
-    assert stored["format_version"] == 1
-    Path("later.json").write_text(json.dumps(stored | {"format_version": 2}))
+    assert stored["format_version"] == 2
+    Path("later.json").write_text(json.dumps(stored | {"format_version": 3}))
     with pytest.raises(UserError, match="newer release"):
         study_records.StudyRecord.load(Path("later.json"))

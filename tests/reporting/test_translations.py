@@ -69,20 +69,23 @@ def test_a_reader_finds_where_a_system_gains_and_loses():
         assert tab.value("$('count').textContent") == (
             "1 to 50 of 7,000. </script><b>Ours has the higher chrF in 2 and base in 2."
         )
-        assert tab.value(MARKS)[1][3:] == [["狗"], ["right猫"]]
+        assert tab.value(MARKS)[1][3:] == [["狗"], ["shared猫"]]
         score = sentence_chrf("我们喜欢狗", ["我们喜欢猫"]).score
         assert f"chrF {score:.1f}" in tab.value("$('rows').rows[1].cells[3].textContent")
 
         tab.press("order", "ArrowDown", 40)
         assert lines()[:2] == [6000, 11]
         assert tab.value(TEXTS)[1] == ["11", *PLANTED[11]]
-        assert tab.value(MARKS)[1][3:] == [["rightcat"], ["dog"]]
+        assert tab.value(MARKS)[1][3:] == [["sharedcat"], ["dog"]]
         tab.press("next", "Enter", 13)
         assert lines()[0] == 50
 
         for query, found in {"ärger": [5000], "<IMG src": [11], ".*": [], "zzz": [5000]}.items():
             tab.type("search", query)
             assert lines() == found
+        tab.type("search", "ED BO")
+        hits = "[...document.querySelectorAll('#rows .hit')].map(hit => hit.textContent).join('')"
+        assert tab.value(hits) == "ed bo" * 2  # in the reference and in one translation
         tab.type("search", "")
         tab.type("shortest", "3")
         tab.type("longest", "4")
@@ -95,4 +98,18 @@ def test_a_reader_finds_where_a_system_gains_and_loses():
         ]
         events = [event["method"] for event in tab.events]
         assert events.count("Network.requestWillBeSent") == 1
-        assert "Runtime.exceptionThrown" not in events
+
+        tab.type("longest", "30")
+        tab.press("next", "Enter", 13)
+        shown, address = lines(), tab.value("location.hash")
+        tab.open(page, address)
+        assert lines() == shown and tab.value("$('count').textContent").startswith("51 to ")
+        tab.call(
+            "Emulation.setDeviceMetricsOverride",
+            width=390,
+            height=800,
+            deviceScaleFactor=1,
+            mobile=False,
+        )
+        assert tab.value("document.documentElement.scrollWidth") <= 390
+        assert "Runtime.exceptionThrown" not in [event["method"] for event in tab.events]

@@ -1,7 +1,5 @@
 """Today's code reads what each release stored, whole, and draws the same conclusions from it."""
 
-import gzip
-import json
 from pathlib import Path
 
 import pytest
@@ -11,19 +9,10 @@ from nmt_repro.config.loading import load_config
 from nmt_repro.evaluation.scores import write_scores
 from nmt_repro.planning.plan import Plan
 from nmt_repro.reporting.report import redraw
-from nmt_repro.storage import records, study_records
+from nmt_repro.storage import records
 from nmt_repro.storage.states import ModelState
-from stored import RUN, restore
+from stored import RUN, assert_records_open_whole, restore, with_upgrade_lines
 
-KINDS = {
-    "attempts.json": records.Attempts,
-    "run.json": records.RunRecord,
-    "selection.json": records.SelectionRecord,
-    "statistics.json.gz": records.Statistics,
-    "stats.json": records.DataStats,
-    "study.json.gz": study_records.StudyRecord,
-    "training.json": records.TrainingRecord,
-}
 STUDY = Path("results/studies/tiny")
 
 
@@ -33,16 +22,12 @@ def release(in_an_empty_folder, request):
 
 
 def test_no_stored_value_is_lost():
-    files = list(Path("results").rglob("*.json*"))
-    assert {file.name for file in files} == KINDS.keys()
-    for file in files:
-        text = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
-        loaded = KINDS[file.name].load(file).model_dump(mode="json", exclude_unset=True)
-        assert loaded == json.loads(text)
+    assert_records_open_whole()
 
 
 def test_its_config_still_means_its_finished_trainings():
-    runs = {run.system: run for run in Plan(load_config([Path("tiny.yaml")])).runs("tiny")}
+    config = load_config(overrides=with_upgrade_lines(Path("tiny.yaml")))
+    runs = {run.system: run for run in Plan(config).runs("tiny")}
     assert [ModelState(run.training.fingerprint).finished for run in runs.values()] == [True] * 2
     assert runs["funmt"].key == records.RunRecord.load(RUN / "run.json").key
 

@@ -1,4 +1,4 @@
-"""Each default, and each hash that names stored work, is that of the first release.
+"""Each hash that names stored work is that of the first release.
 
 A failure here means that users' finished trainings would be lost, or would stand for other
 settings. Mend the code and not the pin. New keys and new built-in entries need no pin.
@@ -7,22 +7,21 @@ settings. Mend the code and not the pin. New keys and new built-in entries need 
 import gzip
 import json
 from pathlib import Path
-from typing import get_args
 
 import pytest
-from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
+from pydantic import create_model
 
 from nmt_repro import paths
+from nmt_repro.config.corpora import Generated, HoldOut, Part, Preparation, Published, Tokenization
+from nmt_repro.config.frozen import OMITTED, read_stored
 from nmt_repro.config.loading import load_config
-from nmt_repro.config.schema import Config, Study
+from nmt_repro.config.schema import MethodSettings, Optimization, Search, Study
 from nmt_repro.corpus.subset import take_subset
-from nmt_repro.paths import PROJECT
 from nmt_repro.planning.plan import Plan
 from nmt_repro.planning.texts import download_path
-from nmt_repro.storage.hashes import checksum
+from nmt_repro.storage.hashes import checksum, digest
 from releases import tar, text, zipped
-from stored import FORMATS
+from stored import FORMATS, with_upgrade_lines
 
 PINS = FORMATS / "1" / "pins"
 DEFAULTS, HASHES, RUNS = (
@@ -30,29 +29,32 @@ DEFAULTS, HASHES, RUNS = (
 )
 
 
-def entries_in(annotation):
-    if isinstance(annotation, type) and not get_args(annotation):
-        return [annotation] if issubclass(annotation, BaseModel) else []
-    return [entry for inner in get_args(annotation) for entry in entries_in(inner)]
+PINNED_AT = {
+    Optimization: "config.recipes",
+    Search: "config.recipes",
+    MethodSettings: "config.systems",
+    Tokenization: "config.datasets",
+    Preparation: "config.datasets",
+    Generated: "config.datasets.generated",
+    HoldOut: "config.datasets.hold_out",
+    Published: "config.datasets.published",
+    Part: "config.datasets.train",
+}
 
 
-def defaults_of(entry, place="config"):
-    """By the keys that lead to them, as in config.datasets.hold_out."""
-    found = {place: {}}
-    for key, field in entry.model_fields.items():
-        for inner in entries_in(field.annotation):
-            found |= defaults_of(inner, f"{place}.{key}")
-        if not field.is_required():
-            default = field.get_default(call_default_factory=True)
-            if isinstance(default, BaseModel):
-                default = default.model_dump(exclude_defaults=True)
-            found[place][key] = to_jsonable_python(default)
-    return found
+@pytest.mark.parametrize("kind", PINNED_AT)
+def test_hashes_leave_out_the_first_releases_defaults_and_a_value_for_each_later_key(kind):
+    omitted, first = OMITTED[kind.__name__], DEFAULTS[PINNED_AT[kind]]
+    optional = {key for key, field in kind.model_fields.items() if not field.is_required()}
+    assert optional <= omitted.keys()
+    shared = optional & first.keys()
+    assert {key: omitted[key] for key in shared} == {key: first[key] for key in shared}
 
 
-def test_no_default_has_changed():
-    today = defaults_of(Config)
-    assert {at: {key: today[at][key] for key in DEFAULTS[at]} for at in DEFAULTS} == DEFAULTS
+def test_a_default_that_moves_gives_another_hash_and_leaves_stored_settings_their_meaning():
+    moved = create_model("MethodSettings", __base__=MethodSettings, lambda_r=(float, 0.3))
+    assert digest(moved()) != digest(moved(lambda_r=0.5)) == digest(MethodSettings())
+    assert read_stored(moved, {}).lambda_r == 0.5
 
 
 def lines(name, count=3):
@@ -110,8 +112,7 @@ def write_files():
 
 @pytest.fixture(scope="module")
 def config():
-    """With the file that undoes the corrections of built-in entries, as the docs give it."""
-    return load_config([PROJECT / "configs/release-0.1.yaml", PINS / "hashes.yaml"])
+    return load_config(overrides=with_upgrade_lines(PINS / "hashes.yaml"))
 
 
 def names_of(run):

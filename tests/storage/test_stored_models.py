@@ -20,7 +20,7 @@ from nmt_repro.planning.plan import Plan
 from nmt_repro.storage.records import TrainingRecord
 from nmt_repro.storage.states import ModelState
 from pipeline import train_run
-from stored import FORMATS
+from stored import FORMATS, with_upgrade_lines
 
 FINISHED = ["few/fp32/transformer/seed1", "few/fp32/funmt/seed1"]
 # fairseq resumes only if the classes of the criterion and the optimiser have the stored names.
@@ -41,7 +41,7 @@ def expected(in_an_empty_folder):
 
 
 def runs():
-    plan = Plan(load_config([Path("trained.yaml")]))
+    plan = Plan(load_config(overrides=with_upgrade_lines(Path("trained.yaml"))))
     return {run.label: run for study in plan.config.run for run in plan.runs(study)}
 
 
@@ -61,6 +61,7 @@ def test_only_the_interrupted_models_are_left_to_train():
 
 
 @pytest.mark.parametrize("label", INTERRUPTED)
+@pytest.mark.slow
 def test_an_interrupted_training_resumes(label, expected):
     """Its corpus is prepared afresh, so the subwords too must come out as they did."""
     run = runs()[label]

@@ -1,7 +1,8 @@
-"""Real Chromium, driven through its DevTools pipe."""
+"""Real Chromium, driven through its DevTools pipe, and a check of the links between pages."""
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -12,6 +13,20 @@ import pytest
 
 OPTIONS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
 OPTIONS += " --disable-component-update --disable-sync --window-size=1400,1000"
+
+
+def broken_links(folder):
+    """Returns those that lead to no file or no heading, or out of the folder."""
+    broken = []
+    for page in folder.rglob("*.html"):
+        text = page.read_text(encoding="utf-8")
+        for link in re.findall(r'(?:href|src)="(?!data:)([^"]*)"', text):
+            file, _, anchor = link.partition("#")
+            target = (page.parent / file).resolve() if file else page.resolve()
+            is_there = target.is_file() and target.is_relative_to(folder.resolve())
+            if not is_there or (anchor and f'id="{anchor}"' not in target.read_text()):
+                broken.append((str(page), link))
+    return broken
 
 
 class Tab:
@@ -41,8 +56,9 @@ class Tab:
         assert "exceptionDetails" not in found, found
         return found["result"].get("value")
 
-    def open(self, path):
-        self.call("Page.navigate", url=path.absolute().as_uri())
+    def open(self, path, fragment=""):
+        self.call("Page.navigate", url="about:blank")
+        self.call("Page.navigate", url=path.absolute().as_uri() + fragment)
         while not self.value("location.protocol == 'file:' && document.readyState == 'complete'"):
             time.sleep(0.02)
 

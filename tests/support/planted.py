@@ -16,7 +16,7 @@ def statistics(
     selection = records.SelectionFacts(
         signature="s", decoding_parameters=5, candidates=[chosen], chosen={"last": chosen}, notes=[]
     )
-    values = {"nll_loss": 3.0} | ({"cosine": 0.5} if "funmt" in system else {})
+    values = {"nll_loss": 3.0} | ({"cosine": 0.5, "term/kl": 0.25} if "funmt" in system else {})
     curve = [
         records.CurvePoint(split=split, update=update, epoch=1, values=values)
         for split in ("train", "valid")

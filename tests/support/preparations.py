@@ -5,6 +5,7 @@ from pathlib import Path
 
 from helpers import config_of
 from nmt_repro import paths
+from nmt_repro.config.corpora import Preparation
 from nmt_repro.corpus.binarize import binarize
 from nmt_repro.corpus.download import fetch
 from nmt_repro.corpus.prepare import prepare
@@ -14,7 +15,7 @@ from nmt_repro.planning.plan import Plan
 from nmt_repro.planning.texts import download_key, download_path
 from nmt_repro.storage.records import DataStats
 from nmt_repro.text.reading.lines import read_lines
-from nmt_repro.text.subwords import join_subwords
+from nmt_repro.text.subwords import Subwords
 
 
 @dataclass
@@ -23,12 +24,14 @@ class Prepared:
     subwords: Path
     binary: Path
     sets: Path
+    preparation: Preparation
 
     def train(self):
         """The pairs that a model would see, as words."""
+        both = Subwords.of_both_sides(self.preparation, self.subwords)
         sides = [
-            [" ".join(join_subwords(line.split())) for line in read_lines(path)]
-            for path in (self.subwords / "train.src", self.subwords / "train.tgt")
+            [" ".join(subwords.join(line.split())) for line in read_lines(self.subwords / name)]
+            for subwords, name in zip(both, ("train.src", "train.tgt"), strict=True)
         ]
         return list(zip(*sides, strict=True))
 
@@ -57,9 +60,11 @@ def prepare_dataset(config, name, threads=1):
         *(data.key, data.preparation, data.settings.published, data.train.text),
         [split.text for split in data.talks],
         {name: split.text for name, split in corpus.sets.items()},
-        *(subsetting, subwords, stats),
+        *(corpus.checks(name), subsetting, subwords, stats),
     )
-    return Prepared(DataStats.load(stats), subwords, binary, stats.parent / "sets")
+    return Prepared(
+        DataStats.load(stats), subwords, binary, stats.parent / "sets", data.preparation
+    )
 
 
 def dataset_config(settings, languages="de, en"):
@@ -68,3 +73,11 @@ def dataset_config(settings, languages="de, en"):
 
 def prepare_own(settings, languages="de, en", threads=1):
     return prepare_dataset(dataset_config(settings, languages), "d", threads)
+
+
+def prepare_with_moses(settings, languages="de, en", threads=1):
+    """Prepares a dataset as the papers do: with a tokeniser and BPE, and with any overlap."""
+    papers = f"languages: [{languages}], segmentation: bpe, remove_overlap: false"
+    datasets = f"{{papers: {{{papers}, test: {{t: t}}}}, d: {{extends: papers, test: {{}}}}}}"
+    config = config_of(f"datasets: {datasets}", f"datasets: {{d: {{extends: d, {settings}}}}}")
+    return prepare_dataset(config, "d", threads)

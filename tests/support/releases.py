@@ -9,7 +9,10 @@ import re
 import tarfile
 import zipfile
 from html import escape
+from itertools import islice
 from pathlib import Path
+
+from nmt_repro.text.reading.lines import read_lines
 
 LINES = 120  # of each WMT training part
 
@@ -115,8 +118,16 @@ class Releases:
         credited = text(f"{row}\tCC-BY 2.0 (France) Attribution: tatoeba.org" for row in rows)
         crawl = zip(self.ntrex["zh"][1000:1400], self.ntrex["ja"][1000:1400], strict=True)
         crawled = text(f"a.cn\tb.jp\t0.8\t{zh}\t{ja}" for zh, ja in crawl)
+        kyoto = {
+            f"kftt-data-1.0/data/orig/kyoto-{name}.{language}": text(
+                islice(read_lines(self.corpora / f"kftt/{name}.{language}.gz"), size)
+            )
+            for name, size in dict(train=300, tune=10, dev=20, test=30).items()
+            for language in ("en", "ja")
+        }
         return {
             **multi30k,
+            "kftt": ("kftt-data-1.0.tar.gz", tar(kyoto)),
             **self._wmt_training(),
             **self._wmt_sets(),
             "tatoeba_deu_eng": ("deu-eng.zip", zipped({"_about.txt": "", "deu.txt": credited})),

@@ -5,9 +5,8 @@ import json
 import re
 from pathlib import Path
 
-import pandas as pd
 import pytest
-import zstandard
+from backports import zstd
 from sacrebleu.dataset.wmt_xml import WMTXMLDataset
 
 from nmt_repro.config.corpora import Part
@@ -107,11 +106,16 @@ def test_two_variants_of_a_language_need_a_choice():
     ("name", "content", "message"),
     [
         ("m.tmx", TMX.replace("&amp;", "&"), "m.tmx, line 11: this is not well-formed XML"),
-        ("m.tmx", TMX.partition("</body>")[0], "this is not well-formed XML: no element found"),
-        ("m.tmx", '<!DOCTYPE tmx [<!ENTITY a "b">]><tmx/>', "line 1: it defines the entity a"),
-        ("m.tmx", "<tu>" + "<hi>" * 200, "nested at most 100 deep"),
+        ("m.tmx", TMX.partition("</body>")[0], "this is not well-formed XML: Premature end"),
+        (
+            "m.tmx",
+            '<!DOCTYPE tu [<!ENTITY a "b">]><tu>&a;</tu>',
+            "line 1: it uses its own entity a",
+        ),
+        ("m.tmx", "<tu>" + "<hi>" * 300, "Excessive depth in document"),
         ("m.tmx", "<tu>" + "a" * 11_000_000, "no <tu> ends within 10,000,000 bytes"),
-        ("m.tmx", TMX.replace("UTF-8", "Shift_JIS"), "its encoding cannot be read"),
+        ("m.tmx", TMX.replace("UTF-8", "Runes"), "Unsupported encoding: Runes"),
+        ("m.tmx", "<tu>\n<tu/></tu>", "m.tmx, line 2: a <tu> stands inside another"),
         ("m.json", json.dumps([{"de": "a", "en": "b"}]), "line 1: expected one whole JSON object"),
         ("m.jsonl", JSONL + "[" * 100_000, "line 3: expected one whole JSON object"),
         ("m.jsonl", JSONL + '{"de": "a"}', "m.jsonl, line 3: the key 'en' is missing"),
@@ -151,7 +155,7 @@ def test_zstandard_is_read_over_all_its_frames_and_never_in_part():
     lines = [f"line {number**3}" for number in range(30_000)]
     write_lines(path := Path("text.zst"), lines)
     whole = path.read_bytes()
-    path.write_bytes(whole + zstandard.compress(b"last\n"))
+    path.write_bytes(whole + zstd.compress(b"last\n"))
     assert list(read_lines(path)) == [*lines, "last"]
     for content in (whole[:-1], whole[: len(whole) // 2], b"plain text\n"):
         path.write_bytes(content)
@@ -163,40 +167,6 @@ def test_a_damaged_name_in_a_zip_is_no_traceback():
     archive = zipped({"ä/t": TSV}).replace("ä".encode(), b"\xff\xff", 1)
     with refused("a.zip (t): cannot be read"):
         rows_of({"a.zip": archive}, tsv=dict(path="a.zip", member="t"))
-
-
-def test_the_index_of_pandas_is_never_taken_for_the_source():
-    pd.DataFrame(PAIRS, columns=["de", "en"]).to_csv("t", sep="\t")
-    table = dict(tsv="t", quoted=True)
-    with refused(
-        "t, line 1: 3 cells. Say which are the source and the target, as in `columns: [2, 3"
-    ):
-        rows_of({}, **table)
-    with refused("t, line 1: column 1 has no name and numbers the rows"):
-        rows_of({}, **table, columns=[1, 2], header=True)
-    assert rows_of({}, **table, columns=[2, 3], header=True) == PAIRS
-    assert rows_of({}, **table, columns=["de", "en"]) == PAIRS
-
-
-@pytest.mark.parametrize(
-    "header",
-    [
-        "German (de)\tEnglish (en)",
-        "Deutsch [de-DE]\tEnglisch [en-GB]",
-        "translation.de\ttranslation.en",
-        "Source text in German\tTarget text in English",
-        "German:\tEnglish:",
-    ],
-)
-def test_a_header_is_not_trained_on(header):
-    with refused("t, line 1: this may be a header"):
-        rows_of({"t": f"{header}\n{TSV}"}, tsv="t")
-    assert rows_of({}, tsv="t", header=True) == PAIRS
-
-
-@pytest.mark.parametrize("first", ["(Applaus)\t(Applause)", "Wir essen Suppe\tWe eat soup"])
-def test_a_short_first_pair_is_no_header(first):
-    assert rows_of({"t": f"{first}\n{TSV}"}, tsv="t") == [first.split("\t"), *PAIRS]
 
 
 @pytest.mark.parametrize(("name", "pack"), [("a.zip", zipped), ("a.tgz", tar)])
@@ -240,3 +210,9 @@ def test_markup_in_finished_translations_is_not_scored_as_words(name, content, m
 def test_tabs_are_text_where_they_are_stray_or_the_config_says_so():
     assert len(rows_of({"a": "one\ttwo\nthree\nfour\n"}, "translation", target="a")) == 3
     assert rows_of({"a": "1\tone\n"}, target="a", format="lines") == [["", "1\tone"]]
+
+
+def test_an_entity_of_another_file_is_text_and_that_file_is_not_opened():
+    Path("tmx14.dtd").write_text('<!ENTITY nbsp "from the other file">')
+    rows = rows_of({"m.tmx": TMX.replace("Das Boot", "Das&nbsp;Boot")}, tsv="m.tmx")
+    assert rows[0] == ["Das&nbsp;Boot fährt.", PAIRS[0][1]]

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-import zstandard
+from backports import zstd
 
 from nmt_repro.config.corpora import Part
 from nmt_repro.errors import UserError
@@ -26,7 +26,7 @@ READERS = {
     "tmx": ("f.tmx", TMX, dict(tsv="f.tmx")),
     "jsonl": ("f.jsonl", JSONL, dict(tsv="f.jsonl")),
     "wmt": ("f.xml", WMT_XML, dict(source="f.xml", target="f.xml", references=2)),
-    "zst": ("f.zst", zstandard.compress(TSV.encode() * 9), dict(tsv="f.zst")),
+    "zst": ("f.zst", zstd.compress(TSV.encode() * 9), dict(tsv="f.zst")),
     "zip": ("f.zip", zipped({"ä/t": TSV}), dict(tsv=dict(path="f.zip", member="t"))),
     "tar": (
         "f.tar",

@@ -104,8 +104,8 @@ def test_a_table_in_any_form_gives_the_same_pairs(content, options):
     [
         (f"German\tEnglish\n{TSV}", {}, "t, line 1: this may be a header"),
         (f"{TSV}a stray\ttab here.\tthere.\n", {}, "t, line 3: 3 cells where 2 are expected"),
-        (f'{TSV}"Ja, ""so""."\tYes.\n', {}, "t, line 3: a cell is in quotation marks"),
-        (TSV.replace("\t", ";"), {}, "t, line 1: no '\\t' parts its cells"),
+        (f'{TSV}"Ja, so."\tYes.\n', {}, "t, line 3: a cell is in quotation marks"),
+        (TSV.replace("\t", "~"), {}, "t, line 1: no '\\t' parts its cells"),
         (f"17\t{TSV}", {}, "t, line 1: 3 cells. Say which are the source and the target"),
         (TSV, dict(columns=[1, 3]), "there is no column 3"),
         (f"de\ten\n{TSV}", dict(columns=["de", "eng"]), "unknown column 'eng'. Did you mean 'en'"),

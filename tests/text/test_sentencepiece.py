@@ -64,6 +64,7 @@ def test_any_line_survives_apart_from_runs_of_spaces(round_trip, line):
     assert round_trip(line) == single_spaced(line)
 
 
+@pytest.mark.slow
 def test_every_line_of_ntrex_survives(corpora, tmp_path):
     texts = [list(read_lines(file)) for file in sorted(corpora.glob("ntrex/*.txt"))]
     assert list(map(len, texts)) == [1997] * 4

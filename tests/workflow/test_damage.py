@@ -88,7 +88,7 @@ def test_damaged_files_are_made_again_without_a_training(folder, clean):
     truncate(next(folder.glob("results/external/*/*/statistics.json.gz")))
     next(folder.glob("results/runs/*/*/*/*/run.json")).write_text("")
     truncate(next(folder.glob("results/models/*/training.json")))
-    purged = next(folder.glob("results/prepared/*/subwords/*.codes"))
+    purged = next(folder.glob("results/prepared/*/subwords/sentencepiece.model"))
     purged.unlink()
     reproduce(folder, *COMMAND[1:])
     assert_clean(folder, clean)

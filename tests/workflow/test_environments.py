@@ -55,7 +55,7 @@ def test_the_cuda_environment_has_the_pins_of_the_cpu_one():
 
 def test_environments_agree_on_the_packages_that_the_project_itself_uses():
     pins = {}
-    for file in (PROJECT / "envs").iterdir():
+    for file in (PROJECT / "envs").glob("*.*"):
         own = re.sub(r"(?s)# What those need:.*?(- pip:|$)", "", file.read_text())
         for name, version in re.findall(r"^[ -]*([\w.\[\],-]+)==?([\d.]+)(?:=\w+)?$", own, re.M):
             pins.setdefault(name, set()).add(version)

@@ -13,6 +13,7 @@ from nmt_repro.errors import UserError
 from nmt_repro.jobs import gpu_lock, interpreter
 from nmt_repro.jobs.machine import Machine, Placement
 from nmt_repro.paths import SCRIPTS
+from nmt_repro.workflow import sharing
 from nmt_repro.workflow.resources import Need, allocate
 
 
@@ -99,6 +100,20 @@ def test_as_many_share_a_card_as_fit(monkeypatch, settings, needed, shares, on_a
     assert allocate(cluster, need, 1)["jobs_per_gpu"] == on_a_cluster
     wide = Need(Placement(gpu=True, processes_per_node=2), 1, 1, gpu_memory_mb=needed)
     assert allocate(Machine(**settings), wide, 1)["gpu_shares"] == 48
+
+
+@pytest.mark.parametrize(
+    ("mode", "second"), [("Default", "COMPLETED"), ("Exclusive_Process", sharing.UNSHARED)]
+)
+def test_a_slurm_job_starts_one_training_on_a_card_in_exclusive_mode(mode, second):
+    program("nvidia-smi", f"echo {mode}")
+    for name in "ab":
+        Path(f"results/models/{name}").mkdir(parents=True)
+    script = sharing.script({name: (f"touch {name}", Path()) for name in "ab"})
+    environment = {"PATH": f"{Path.cwd()}:{os.defpath}", "SLURM_JOB_ID": "7"}
+    subprocess.run(["sh", "-c", script], env=environment, check=True)
+    assert [sharing.own_state(name, "7") for name in "ab"] == ["COMPLETED", second]
+    assert Path("b").exists() == (second == "COMPLETED")
 
 
 def test_a_python_that_will_not_do_is_refused_with_what_it_lacks(monkeypatch):

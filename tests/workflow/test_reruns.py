@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -26,7 +27,7 @@ CONFIG = OWN_CORPUS.replace("[transformer, funmt]", "[funmt]") + (
 
 DRAW = {"write_table": 1, "draw_figure": 1, "write_report": 1}
 COMPARE = DRAW | {"compare_systems": 1}
-PAGE = {"_write_translations": 1}
+PAGE = {"write_translations": 1}
 COLLECT = COMPARE | PAGE | {"collect_study": 1}
 SCORE = COLLECT | {"score_run": 1}
 COPY = SCORE | {"copy_translation": 2}
@@ -49,7 +50,10 @@ def finished(tmp_path_factory):
     command = [project / "reproduce", "--configfile", "mine.yaml"]
     with subprocess.Popen(command, cwd=project, stderr=subprocess.DEVNULL) as driver:
         wait_for(lambda: list(project.glob("results/models/*/checkpoint_last.pt")), driver)
+        driver.send_signal(signal.SIGSTOP)  # or it might finish first
+        second = run(project, succeeds=False)
         driver.kill()
+    assert second.startswith(f"Error: process {driver.pid} on ") and second.count("\n") == 1
     run(project)
     return project
 
@@ -108,7 +112,11 @@ CODE = "workflow_scripts/nmt_repro"
 CHANGES = {
     "moving the folder": (lambda _: None, [], {}),
     "new times on all files": (lambda p: [os.utime(f) for f in sorted(stamps(p))[::-1]], [], {}),
-    "losing the receipts": (delete("results/receipts"), [], NAME | {"check_dataset": 1}),
+    "losing the receipts": (
+        delete("results/receipts"),
+        [],
+        NAME | {"check_dataset": 1, "check_limit": 1},
+    ),
     "losing .snakemake": (delete(".snakemake"), [], {}),
     "deleting prepared data": (delete("results/prepared"), [], {}),
     "deleting the models": (delete("results/models"), [], {}),
@@ -122,7 +130,8 @@ CHANGES = {
         {},
     ),
     "asking for a gpu": (config("recipes: {smoke: {extends: smoke, gpu: true}}"), [], {}),
-    "editing a plot": (edit(f"{CODE}/reporting/figures.py"), [], DRAW | PAGE),
+    "editing a plot": (edit(f"{CODE}/reporting/figures.py"), [], DRAW),
+    "editing a module that only others import": (edit(f"{CODE}/config/looks.py"), [], COMPARE),
     "editing the bootstrap": (edit(f"{CODE}/evaluation/bootstrap.py"), [], COMPARE),
     "editing a metric": (edit(f"{CODE}/text/metrics.py"), [], SCORE),
     "another figure": (
@@ -131,11 +140,15 @@ CHANGES = {
         COLLECT | {"draw_figure": 2},
     ),
     "other metrics": (config("datasets: {own: {extends: own, metrics: [bleu]}}"), [], NAME),
-    "a corrected reference": (corrected_reference, [], NAME | {"check_dataset": 1}),
+    "a corrected reference": (
+        corrected_reference,
+        [],
+        NAME | {"check_dataset": 1, "check_limit": 1},
+    ),
     "another test set": (
         second_test_set,
         [],
-        NAME | {"check_dataset": 1, "decode_source": 1, "copy_translation": 3},
+        NAME | {"check_dataset": 1, "check_limit": 1, "decode_source": 1, "copy_translation": 3},
     ),
     "another beam": (config("recipes: {smoke: {extends: smoke, beam: 2}}"), [], DECODE),
     "another seed": (config("studies: {mine: {extends: mine, seeds: [1, 2]}}"), [], TRAIN),
@@ -147,7 +160,8 @@ CHANGES = {
     "a reference, without the study's record": (
         both(corrected_reference, delete_files("study.json.gz", "statistics.json.gz", "run.json")),
         ["results/studies/mine/scores.csv"],
-        {rule: n for rule, n in NAME.items() if rule not in DRAW | PAGE} | {"check_dataset": 1},
+        {rule: n for rule, n in NAME.items() if rule not in DRAW | PAGE}
+        | {"check_dataset": 1, "check_limit": 1},
     ),
     "a scoring that was killed": (killed_scoring, [], SCORE),
     "another rate": (config("recipes: {smoke: {extends: smoke, lr: 0.001}}"), [], TRAIN),
@@ -181,7 +195,7 @@ def test_only_retrain_repeats_a_training_and_a_killed_driver_did_it_no_harm(proj
     assert stamps(model, "checkpoint_*_*.pt") == checkpoints
 
     run(project, "retrain", RUN)
-    assert "own/smoke/funmt/seed1   not started" in run(project, "plan")
+    assert "own/smoke/funmt/seed1   not run" in run(project, "plan")
     monkeypatch.chdir(project)
     assert not study_so_far(Plan(load_config([Path("mine.yaml")])), "mine")["statistics"]
     assert "Training own/smoke/funmt/seed1: done" in run(project, f"{RUN}/run.json")

@@ -83,7 +83,7 @@ def test_gpu_jobs_may_have_rules_of_their_own():
 
 
 def test_no_request_passes_what_the_partition_offers(monkeypatch):
-    monkeypatch.setattr(slurm, "limits", lambda _: slurm.Limits(memory_mb=32_000, minutes=720))
+    monkeypatch.setattr(slurm, "limits", lambda *_: slurm.Limits(memory_mb=32_000, minutes=720))
     asked = allocate(cluster(submits_jobs=lambda: True), Need(Placement(), 9999, 96_000), 1)
     assert (asked["mem_mb"], asked["runtime"]) == (32_000, 720)
 
@@ -171,11 +171,11 @@ def test_plan_lists_states_costs_and_missing_data(capsys):
     print_plan(plan)
     text = "\n".join(" ".join(line.split()) for line in capsys.readouterr().out.splitlines())
     for expected in [
-        "own/smoke/funmt/seed1 waits for its data",
+        "own/smoke/funmt/seed1 not run: no data",
         "You must supply: train.de",
-        "multi30k/cpu/transformer/seed1 not started 0.24 CPU assumed 88.3 MB",
+        "multi30k/cpu/transformer/seed1 not run 0.24 CPU assumed 88.3 MB",
         "multi30k/cpu/funmt/seed1 failed: diverged",
-        "multi30k/cpu/aapa2/seed1 running or stopped, 50% 0.12 CPU",
+        "multi30k/cpu/aapa2/seed1 stopped, 50% 0.12 CPU",
         "/task1/raw/train.de.gz",
         "demo/demo/funmt-lambda_r-0.5/seed1 as demo/demo/funmt/seed1",
         "GFLOP/s",
@@ -194,6 +194,6 @@ def test_a_cluster_job_finds_the_run_that_its_driver_meant(monkeypatch):
         )
     )
     driver = Lookup(plan, warn=print)
-    run = driver.run(SimpleNamespace(**next(plan.runs("mine")).names))
+    run = driver.run(SimpleNamespace(**plan.runs("mine")[0].names))
     job = Lookup(plan, warn=print)
     assert job.model(run.hashes).label == driver.model(run.hashes).label == run.label

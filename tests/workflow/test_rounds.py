@@ -1,4 +1,4 @@
-"""Seeds that are added at planned looks, with the real Snakemake."""
+"""Equal compute, and seeds that are added at planned looks, with the real Snakemake."""
 
 import os
 import shutil
@@ -18,7 +18,8 @@ pytestmark = pytest.mark.slow
 CONFIG = """\
 run: [mine]
 datasets:
-  own: {languages: [de, en], generated: {train: 1000, valid: 10, test: 100}, metrics: [chrf]}
+  own: {languages: [de, en], generated: {train: 1000, valid: 10, test: 100}, metrics: [chrf],
+        segmentation: bpe}
 recipes:
   smoke: {extends: smoke, encoder_layers: 1, lr: 0.012, max_updates: 80, save_every: 40}
 systems:
@@ -31,6 +32,7 @@ studies:
     systems: [transformer, damaged, similar]
     seeds: [1, 2, 3]
     max_seeds: 4
+    equal: compute
     margin: 0.01
     tables: [effects]
     figures: []
@@ -41,20 +43,24 @@ def test_an_undecided_system_alone_gets_more_seeds_and_a_restart_is_no_further_l
     Path("mine.yaml").write_text(CONFIG)
     options, study = ["-d", "work", "--configfile", "mine.yaml"], Path("work/results/studies/mine")
     with subprocess.Popen([PROJECT / "reproduce", *options], start_new_session=True) as driver:
-        wait_for(lambda: len(list(Path("work/results/models").glob("*"))) > 9, driver)
-        os.killpg(driver.pid, signal.SIGKILL)  # in its second round, which it began by itself
+        wait_for(lambda: len(list(Path("work/results/models").glob("?" * 16))) > 9, driver)
+        os.killpg(driver.pid, signal.SIGKILL)  # in its third round, which it began by itself
     first_look = read_csv(study / "effects.csv")
     assert [(row["conclusion"], row["seeds"]) for row in first_look] == [
         *[("worse", "3"), ("undecided", "3")]
     ]
 
     (study / "seeds.json").write_text("")  # it follows from the scores
-    assert "damaged is worse than transformer on test" in reproduce(tmp_path, *options)
-    systems = Path("work/results/runs/own/smoke").iterdir()
+    assert "damaged is worse than transformer on the test set" in reproduce(tmp_path, *options)
+    systems = Path("work/results/runs/own").glob("*/*")
     seeds = {system.name: len(list(system.iterdir())) for system in systems}
     assert seeds == {"transformer": 4, "damaged": 3, "similar": 4}
     damaged, similar = read_csv(study / "effects.csv")
     assert damaged == first_look[0] and similar["seeds"] == "4"
+    costs = {row["system"]: row for row in read_csv(study / "costs.csv")}
+    flops = [int(row["training_flops"]) for row in costs.values()]
+    assert max(flops) / min(flops) < 1.05
+    assert int(costs["transformer"]["updates"]) > int(costs["damaged"]["updates"]) == 80
 
     before = stamps(Path("work/results"))
     assert "Everything is up to date." in reproduce(tmp_path, *options)
@@ -64,7 +70,8 @@ def test_an_undecided_system_alone_gets_more_seeds_and_a_restart_is_no_further_l
 TUNED = """\
 run: [mine]
 datasets:
-  own: {languages: [de, en], generated: {train: 300, valid: 10, test: 20}, metrics: [chrf]}
+  own: {languages: [de, en], generated: {train: 300, valid: 10, test: 20}, metrics: [chrf],
+        segmentation: bpe}
 studies:
   mine:
     datasets: [own]

@@ -1,5 +1,6 @@
 """Studies on a real one-node Slurm with a university's rules: accounting, a required account, two
 submitted jobs at most, a 32 GB node, a GPU type with a hyphen, and pre-emption by cancelling.
+Its `sbatch` prints a notice with numbers in it.
 """
 
 import json
@@ -9,7 +10,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,11 @@ CONFIG = OWN_CORPUS.replace("[transformer, funmt]", "[funmt]").replace("train.de
 )
 RUN = "own/smoke/funmt/seed1"
 SITE = {"slurm_account": "mt", "slurm_partition": "cpu", "gpu_partition": "gpu"}
+SBATCH = """#!/bin/sh
+echo "$*" >> {state}/sbatch.log
+printf 'You are submitting from login2.\\nUnits left in project 4711:\\n4800\\n'
+/usr/bin/sbatch "$@" && echo "Thank you. Maintenance is on 3 May."
+"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -55,10 +61,17 @@ def site():
             for name, value in zip(("SLURM_CONF", "PATH"), values, strict=True):
                 patch.setenv(name, value)
             patch.setenv("BASH_FUNC_conda%%", "() { echo the conda of the site >&2; exit 1; }")
-            yield
+            write_program(Path(state, "bin/sbatch"), SBATCH.format(state=state))
+            yield Path(state)
         finally:
             # It gives up if a daemon's pid file vanishes while it looks, and a next call goes on.
             assert any(subprocess.call([script, "stop", state]) == 0 for _ in range(4))
+
+
+def write_program(path, text):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)
 
 
 def ask(*command):
@@ -105,10 +118,16 @@ def driving(project, log):
         print(log.read_text())
 
 
-def test_a_study_survives_scancel_preemption_a_killed_driver_and_a_time_limit(tmp_path):
+def test_a_study_survives_scancel_preemption_a_killed_driver_and_a_time_limit(
+    tmp_path, monkeypatch
+):
     project, log = copy_of_project(tmp_path / "ann's runs"), tmp_path / "driver.log"
     write_corpus(project)
-    write_profile(project, **SITE)
+    # To the driver, this is another cluster than its own: `squeue` lists its jobs only if asked to.
+    write_profile(project, **SITE, clusters="local")
+    squeue = 'case "$*" in *--clusters=local* | *--name=*) exec /usr/bin/squeue "$@" ;; esac'
+    write_program(tmp_path / "bin/squeue", f"#!/bin/sh\n{squeue}\n")
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
     (project / "train.de").rename(project / "my text.de")
     (project / "mine.yaml").write_text(CONFIG)
     training = "own/funmt/seed1:train"
@@ -144,9 +163,10 @@ def test_a_study_survives_scancel_preemption_a_killed_driver_and_a_time_limit(tm
 
     assert sorted(jobs(training, field="%T")) == ["CANCELLED", "COMPLETED", "PREEMPTED", "TIMEOUT"]
     assert len(set(jobs(training, field="%m"))) == 1  # none of these is a lack of memory
-    assert jobs("own:prepare") and jobs("own/funmt/seed1:decode")
+    assert len(jobs("own:prepare")) == len(jobs("own/funmt/seed1:decode")) == 1
     assert f"Report: {project}/results/studies/mine/report.html" in log.read_text()
     assert f"{RUN} finished 600 No driver is running" in status()
+    assert "done training" in reproduce(project, "logs", RUN, project=project)
     record = project / f"results/runs/{RUN}/run.json"
     assert json.loads(record.read_text())["restarts"] == 3
 
@@ -231,6 +251,62 @@ def test_one_of_two_trainings_on_a_card_dies_and_resumes_while_the_other_goes_on
     assert dying.facts.interpreter == str(python)
 
 
+OWN_RULE = """
+rule waiting:
+    output: "waited.txt"
+    shell: "[ -e begun ] || {{ touch begun; sleep 100; }}; touch {output}"
+"""
+
+
+def test_a_job_waits_for_a_drained_node_and_avoids_a_failed_one(tmp_path, site):
+    def set_node(state):
+        """A node that is down may come back by itself, and `resume` then fails."""
+        command = ["scontrol", "update", "NodeName=localhost", f"State={state}", "Reason=test"]
+        subprocess.run(command, check=state != "resume")
+
+    project = copy_of_project(tmp_path / "project")
+    (project / "Snakefile").write_text((project / "Snakefile").read_text() + OWN_RULE)
+    (project / "tokenize.py").write_text("raise SystemExit('a script of the user')")
+    write_profile(project, **SITE, mem_mb=500)
+    profile = project / "slurm/config.yaml"
+    profile.write_text(profile.read_text().replace("slurm-requeue", "slurm-no-requeue"))
+    command = [project / "reproduce", "waited.txt", "--profile=slurm", "--slurm-jobname-prefix=ann"]
+    name = "ann_waiting"
+    set_node("drain")
+    try:
+        with running(command, cwd=project) as driver:
+            wait_for(lambda: jobs(name, "pending"), driver)
+            set_node("resume")
+            wait_for((project / "begun").exists, driver)
+            set_node("down")
+            wait_for(lambda: jobs(name)[1:], driver)  # there is no other node
+            set_node("resume")
+            assert driver.wait(timeout=200) == 0
+    finally:
+        set_node("resume")
+        # A real node's failure ends its processes. Here, those of the failed job may live on.
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if (process / "cwd").readlink() == project:
+                    os.kill(int(process.name), signal.SIGKILL)
+    # Slurm lists as FAILED the submission that it refused for excluding the only node.
+    assert sorted(jobs(name, field="%T")) == ["COMPLETED", "FAILED", "NODE_FAIL"]
+    assert re.search(f"{name} .* --exclude=localhost /dev/stdin", (site / "sbatch.log").read_text())
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--slurm-exclude-failed-nodes=localhost", "=localhost leaves them no node"),
+        ("--slurm-no-account", "AssocMaxSubmitJobLimit"),
+        ("--slurm-array-jobs=all", "--slurm-array-jobs would have no effect"),
+    ],
+)
+def test_an_option_of_the_plugin_acts_or_is_refused(option, message):
+    write_profile(Path(), **SITE)
+    assert message in reproduce(Path(), "--profile=slurm", option, succeeds=False)
+
+
 def test_the_shipped_profile_is_refused_with_slurms_reason_and_the_key(tmp_path):
     printed = reproduce(tmp_path, "--profile", "slurm", succeeds=False)
     assert "AssocMaxSubmitJobLimit" in printed and "Set `slurm_account`" in printed
@@ -260,7 +336,7 @@ def test_a_job_that_ends_while_it_is_signalled_counts_as_ended():
     """`squeue` goes on calling about a quarter of these STOPPED."""
     with running(["sleep", "120"]) as timer:
         for _ in range(8):
-            [job] = ask("sbatch", "--parsable", "-A", "mt", "-J", "late", "--wrap", "sleep 100")
+            job = slurm.submit("sbatch -A mt -J late", "#!/bin/sh\nsleep 100").id
             wait_for(lambda job=job: has_begun(job), timer)
             ask("bash", "-c", f"scancel --signal=STOP --full {job}; scancel {job}")
             wait_for(lambda job=job: slurm.states([job]) == {job: "CANCELLED"}, timer)

@@ -3,17 +3,16 @@
 from helpers import OWN_CORPUS, runs_of, write_corpus
 from nmt_repro.storage.locks import locked
 from nmt_repro.storage.records import Attempts
-from nmt_repro.workflow.unfinished import members_so_far
+from nmt_repro.workflow.unfinished import model_state
 
 
-def test_a_run_has_failed_only_if_its_training_started_and_is_gone():
+def test_a_run_has_stopped_only_if_its_training_started_and_is_gone():
     write_corpus()
     run = runs_of(OWN_CORPUS)["funmt"]
     folder = run.model.folder
 
     def state():
-        [gap] = members_so_far([run], [])["unfinished"]
-        return gap.state
+        return model_state(run.model)[0]
 
     assert state() == "not run"
     folder.mkdir(parents=True)  # as Snakemake does when it submits the job, and `retrain`
@@ -21,4 +20,4 @@ def test_a_run_has_failed_only_if_its_training_started_and_is_gone():
     with locked(folder):
         Attempts(attempts=[]).save(folder / "attempts.json")
         assert state() == "running"
-    assert state() == "failed"
+    assert state() == "stopped"

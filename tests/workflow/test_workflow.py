@@ -36,7 +36,7 @@ ONE_TABLE = """\
 datasets:
   own:
     languages: [de, en]
-    train: {tsv: my pairs.tsv, columns: [de, en]}
+    train: my pairs.tsv
     segmentation: word
     vocabulary: separate
     metrics: [tokenized_bleu, chrf]
@@ -98,8 +98,9 @@ def test_one_table_is_enough_to_train_and_test(tmp_path):
     pairs = islice(sentence_pairs(seed=5), 400)
     write_lines(Path("my pairs.tsv"), ["en\tde", *(f"It’s {en}\t{de}" for de, en in pairs)])
     Path("mine.yaml").write_text(ONE_TABLE)
-    shown = reproduce(tmp_path, "results/studies/mine/scores.csv", "--configfile", "mine.yaml")
-    assert "own: a perfect translation of test would lose" in shown.partition("Training")[0]
+    reproduce(tmp_path, "results/studies/mine/scores.csv", "--configfile", "mine.yaml")
+    stats = Path("results/data/own/stats.json").read_text()
+    assert "a perfect translation of test would lose" in stats
     translation = Path("results/runs/own/untied/transformer/seed1/translations/last/test.txt")
     reference = Path("results/data/own/sets/test.ref1")
     lines, references = (list(read_lines(path)) for path in (translation, reference))
@@ -119,6 +120,8 @@ def test_figures_needs_the_study_folder_alone(finished, tmp_path):
     reproduce(tmp_path, "figures")
     files = [path.relative_to(finished) for path in stamps(finished / study)]
     assert len(files) > 20
+    linked = (study / "report.html").read_text()  # Only this folder has an index to link to.
+    (study / "report.html").write_text(re.sub('<nav aria-label="Other reports">.*\n', "", linked))
     assert [path for path in files if path.read_bytes() != (finished / path).read_bytes()] == []
 
 
@@ -136,7 +139,7 @@ def test_finished_translations_need_no_fairseq_and_follow_their_file(tmp_path):
     ("config", "arguments", "message"),
     [
         (FINISHED, [], "Error: vendor.en: No such file or directory."),
-        (OWN_CORPUS, [], "Error: train.de: No such file or directory."),
+        (OWN_CORPUS, [], "Error: valid.de: No such file or directory."),
         (FINISHED.replace("systems: [", "sistems: ["), [], "line 7: studies.mine.sistems: unknown"),
         (FINISHED, ["mien"], "unknown target 'mien'. Did you mean 'mine'?"),
         (FINISHED, ["--no-such-option"], "unrecognized arguments: --no-such-option"),
@@ -156,7 +159,7 @@ def test_a_fault_stops_it_with_one_line(tmp_path, config, arguments, message):
     assert not Path("results").exists()
 
 
-def test_slips_that_stop_nothing_are_named(tmp_path):
+def test_slips_are_named(tmp_path):
     Path("mine.yaml").write_text(OWN_CORPUS.removeprefix("run: [mine]"))
     assert "Add `run: [mine]`" in reproduce(tmp_path, "plan", "--configfile", "mine.yaml")
     assert "Add `run: [mine]`" in reproduce(tmp_path, "-n", "--configfile", "mine.yaml")
@@ -170,7 +173,8 @@ def test_slips_that_stop_nothing_are_named(tmp_path):
     Path("mine.yaml").write_text(FINISHED)
     write_lines(Path("news.en"), REFERENCE)
     write_lines(Path("vendor.en"), ["the red bo@@ at", REFERENCE[1]])
-    assert "hold subword markers" in reproduce(tmp_path, "--configfile", "mine.yaml")
+    refusal = reproduce(tmp_path, "--configfile", "mine.yaml", succeeds=False)
+    assert refusal.startswith("Error: vendor.en, line 1: ") and "[subword_markers]" in refusal
 
 
 def test_plain_snakemake_refuses_a_runtime_of_thirty_days():
@@ -188,7 +192,7 @@ def test_snakemakes_own_errors_are_shown(tmp_path):
     )
 
 
-def test_fetch_makes_the_downloads_and_nothing_else_and_yields_to_a_study_of_its_name(tmp_path):
+def test_fetch_makes_the_downloads_and_nothing_else(tmp_path):
     write_lines(Path("vendor.en"), REFERENCE)
     with serving({"news.en": "\n".join(REFERENCE).encode()}) as server:
         config = FINISHED.replace("news.en", f'"{server.url}/news.en"')
@@ -196,10 +200,6 @@ def test_fetch_makes_the_downloads_and_nothing_else_and_yields_to_a_study_of_its
         assert "are ready" in reproduce(tmp_path, "fetch", "mine", "--configfile", "mine.yaml")
     made = {"downloads", "logs", "models", "receipts"}  # `models` has the pin of its checksum
     assert {path.name for path in Path("results").iterdir()} == made
-
-    Path("mine.yaml").write_text(config.replace("mine", "fetch"))
-    printed = reproduce(tmp_path, "fetch", "--configfile", "mine.yaml")
-    assert "'fetch' is your study here" in printed and "100.00" in printed
 
 
 def test_snakemake_describes_a_container(tmp_path):

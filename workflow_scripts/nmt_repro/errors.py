@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+_CLOSE = 0.75  # That is how alike a name of four letters stays when two of them are swapped.
+
 
 class UserError(Exception):
     """Shown as its message alone, without a traceback."""
@@ -12,7 +14,7 @@ class UserError(Exception):
 
 @contextmanager
 def stopping_on_user_error() -> Iterator[None]:
-    """With its message alone. Snakemake too would add a traceback to any other exception."""
+    """Ends the program with a UserError's message alone, and without a traceback."""
     try:
         yield
     except UserError as error:
@@ -21,7 +23,7 @@ def stopping_on_user_error() -> Iterator[None]:
 
 @contextmanager
 def naming_files() -> Iterator[None]:
-    """For files that the user has named."""
+    """Turns a failure to use a file that the user has named into a message."""
     try:
         yield
     except OSError as error:
@@ -31,8 +33,9 @@ def naming_files() -> Iterator[None]:
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
-    """Say that `name` is unknown, and offer the nearest valid one."""
+    """Say that `name` is unknown, and offer the nearest valid one if that is close."""
     by_lower_case = {name.lower(): name for name in known}
-    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0)
+    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=_CLOSE)
+    nearest = nearest or [other for other in by_lower_case if other.endswith(f"/{name.lower()}")]
     hint = f" Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
     return f"unknown {kind} '{name}'.{hint}"

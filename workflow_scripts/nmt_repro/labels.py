@@ -1,7 +1,7 @@
 """How scores and settings are worded, on the console and in reports alike."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 
 METRICS = {
@@ -21,6 +21,7 @@ SELECTIONS = {
     "last_five": "mean of the last five checkpoints",
     "last_ten": "mean of the last ten checkpoints",
 }
+SYMBOLS = {"lambda_r": "λᵣ", "lambda_a": "λₐ"}
 MISSING = "\N{EN DASH}"
 
 
@@ -32,37 +33,77 @@ def mean_and_sd(mean: float | None, sd: float | None, digits: int = 2) -> str:
 
 
 def number(value: float | None, form: str) -> str:
-    return (
-        MISSING if value is None else format(value, form).replace("-", "\N{MINUS SIGN}", value < 0)
-    )
+    """A value that rounds to zero has no minus sign."""
+    if value is None or math.isnan(value):
+        return MISSING
+    if not format(value, form).strip("+-0.,"):
+        value = 0.0
+    return format(value, form).replace("-", "\N{MINUS SIGN}", value < 0)
+
+
+def interval(low: float | None, high: float | None, form: str = "+.2f") -> str:
+    if low is None or math.isnan(low):
+        return MISSING
+    return f"{number(low, form)} to {number(high, form)}"
+
+
+def listed(items: Iterable[str]) -> str:
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def hours_text(hours: float) -> str:
+    """Rounds an estimate to what it is worth."""
+    if hours < 1:
+        return f"{max(5, 5 * round(12 * hours))} minutes"
+    return f"{float(f'{hours:.2g}'):,g} hours"
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:.4g}%"
+
+
+def set_label(name: str) -> str:
+    """Returns how a sentence calls a set."""
+    known = {"pooled": "the pooled test sets", "average": "the test sets on average"}
+    return (known | {"test": "the test set", "valid": "the validation set"}).get(name, name)
+
+
+def set_title(name: str) -> str:
+    """Returns how a heading calls a set."""
+    return set_label(name).removeprefix("the ")
 
 
 def clock(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
-def describe_undecided(
-    low: float | None, high: float | None, seeds: int, planned: int, more: int | None
-) -> str:
-    """What an open result has ruled out, and what would decide it."""
-    missing = f"It has {seeds} of {planned} planned seeds. " if seeds < planned else ""
+def is_unequal(compute_ratio: float | None) -> bool:
+    """Whether two systems' training FLOPs are so far apart that each effect must say so."""
+    return compute_ratio is not None and abs(compute_ratio - 1) > 0.1
+
+
+def times(compute_ratio: float) -> str:
+    return f"{compute_ratio:.{1 if compute_ratio >= 1.5 else 2}f}\N{MULTIPLICATION SIGN}"
+
+
+def describe_undecided(low: float | None, high: float | None, seeds: int, planned: int) -> str:
+    """Returns what an open result has ruled out, or why it has ruled out nothing."""
+    if seeds < planned:
+        return f"It has {seeds} of {planned} planned seeds."
     if low is None or high is None:
-        return f"{missing}One seed does not show the noise of training, so it needs more."
-    known = f"Effects below {number(low, '+.2f')} and above {number(high, '+.2f')} are ruled out."
-    if more is None:
-        return f"{missing}{known} More seeds alone are unlikely to decide it."
-    return f"{missing}{known} About {more} more seed{'s' if more > 1 else ''} would decide it."
+        return "One seed does not show the noise of training, so a conclusion needs several."
+    return f"Effects below {number(low, '+.2f')} and above {number(high, '+.2f')} are ruled out."
 
 
 def describe_effect(row: Mapping[str, str], margin: float) -> str:
     """A row of effects.csv, as it is written there, in a sentence or three."""
     low, high = (float(row[end]) if row[end] else None for end in ("ci_low", "ci_high"))
-    seeds, more = int(row["seeds"]), int(row["more_seeds"]) if row["more_seeds"] else None
+    seeds = int(row["seeds"])
     size = f"{number(float(row['effect']), '+.2f')} {METRICS[row['metric']]}"
     basis = "one seed"
     if low is not None:
-        ends = f"{number(low, '+.2f')} to {number(high, '+.2f')}"
-        basis = f"{float(row['level']):.0%} interval {ends}, {seeds} seeds"
+        basis = f"{percent(float(row['level']))} interval {interval(low, high)}, {seeds} seeds"
     findings = {
         "better": "{} is better than {}",
         "worse": "{} is worse than {}",
@@ -70,8 +111,9 @@ def describe_effect(row: Mapping[str, str], margin: float) -> str:
         "undecided": "{} against {} is undecided",
     }
     finding = findings[row["conclusion"]].format(row["system"], row["baseline"])
-    sets = "the pooled test sets" if row["test_set"] == "pooled" else row["test_set"]
-    sentence = f"{finding} on {sets}: {size} ({basis})."
+    ratio = float(row["compute_ratio"] or 1)
+    cost = f", with {times(ratio)} the training compute" if is_unequal(ratio) else ""
+    sentence = f"{finding} on {set_label(row['test_set'])}{cost}: {size} ({basis})."
     if row["conclusion"] != "undecided":
         return sentence
-    return f"{sentence} {describe_undecided(low, high, seeds, int(row['planned_seeds']), more)}"
+    return f"{sentence} {describe_undecided(low, high, seeds, int(row['planned_seeds']))}"

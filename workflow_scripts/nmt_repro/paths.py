@@ -6,15 +6,14 @@ from pathlib import Path
 SCRIPTS = Path(__file__).resolve().parent.parent
 PROJECT = SCRIPTS.parent
 BUILT_IN_CONFIGS = [
-    *(PROJECT / "configs" / f"{name}.yaml" for name in ("files", "datasets", "papers")),
+    *(PROJECT / "configs" / f"{name}.yaml" for name in ("files", "datasets")),
+    *sorted(PROJECT.glob("configs/papers/*.yaml")),
     PROJECT / "config.yaml",
 ]
 COMMAND = os.environ.get("NMT_REPRO_COMMAND", "./reproduce")  # as the user calls it
 VERSION = PROJECT / "VERSION"
 DOCS = PROJECT / "docs"
 STARTER = PROJECT / "configs" / "starter.yaml"
-CLAIMS_FILE = PROJECT / "configs" / "claims.yaml"
-PUBLISHED_NUMBERS = PROJECT / "configs" / "published.csv"
 CACHE = Path(".snakemake/nmt-repro")
 
 # Named by a hash of all that determines them. Once made, they are never out of date.
@@ -34,10 +33,14 @@ TRAINING = MODEL + "/training.json"
 SELECTION = MODEL + "/decoded/{search}/selection.json"
 DECODED_VALID = MODEL + "/decoded/{search}/valid"
 DECODED = MODEL + "/decoded/{search}/{source}"
-DRAFTS = MODEL + "/drafts/{prepared}/drafts.json"
+PROBE = MODEL + "/decoded/{search}/probe-{selection}-{layer}.json"
+FLOPS = "results/models/flops/{fingerprint}.json"  # A budget of `equal: compute` follows from it.
+DRAFTS = MODEL + "/drafts/{prepared}{drafting}/drafts.json"
 
 # Named by the user. Each is rebuilt when its name comes to mean other settings.
 DATA_STATS = "results/data/{dataset}/stats.json"
+LIMIT_CHECKED = "results/data/{dataset}/limits/{limited}_{ratio}_{extra}.json"
+PARENTS_CHECKED = "results/data/{dataset}/parents/{key}.json"
 RUN = "results/runs/{dataset}/{recipe}/{system}/seed{seed}"
 RUN_RECORD = RUN + "/run.json"
 TRANSLATION = RUN + "/translations/{selection}/{test_set}.txt"
@@ -51,27 +54,38 @@ EXTERNAL_SEED_COMET = "results/external/{dataset}/{system}/comet-seed{seed}.json
 STUDY = "results/studies/{study}"
 STUDY_RECORD = STUDY + "/study.json.gz"
 SCORES = STUDY + "/scores.csv"
-EFFECTS = STUDY + "/effects.csv"
-SCORE_FILES = [
-    *(SCORES, STUDY + "/significance.csv", STUDY + "/by_length.csv"),
-    *(EFFECTS, STUDY + "/effects_by_length.csv", STUDY + "/words.csv"),
-]
-TABLE = STUDY + "/tables/{name}"
-FIGURE = STUDY + "/figures/{name}"
 REPORT = STUDY + "/report.html"
 TRANSLATIONS_PAGE = STUDY + "/translations.html"
 PAPER = "results/papers/{paper}"
 PAPER_RECORD = PAPER + "/paper.json"
-PAPER_SOURCE = PAPER + "/records/{record}.json.gz"
-PAPER_TABLE = PAPER + "/tables/{name}"
-PAPER_FIGURE = PAPER + "/figures/{name}"
-CLAIMS = PAPER + "/claims.csv"
-PAPER_REPORT = PAPER + "/report.html"
-RATINGS = PAPER + "/ratings"
+INDEX = "results/index.html"
+
+# In the folder of a study, a published study or a paper. A place is one such as studies/demo.
+PLACE = "results/{place}"
+SCORE_FILES = [
+    f"{PLACE}/{name}.csv"
+    for name in (
+        "scores",
+        "significance",
+        "by_length",
+        "effects",
+        "effects_by_length",
+        "words",
+        "costs",
+    )
+]
+TABLE = PLACE + "/tables/{name}"
+FIGURE = PLACE + "/figures/{name}"
+CLAIMS = "claims.csv"
+EVIDENCE = "evidence.csv"
+MEASUREMENT = "records/{record}.json.gz"
+RATINGS = "ratings"
+FIRST_PAPER_RECORD = "records/paper-1.json"  # one of format 1, until its folder is upgraded
 TABLE_FORMATS = (".csv", ".md", ".tex")
 FIGURE_FORMATS = (".pdf", ".png", ".csv")
 
 PUBLISHED_RECORD = "results/published/{study}/study.json.gz"
+PUBLISHED_PAPER = "results/published/papers/{paper}"
 BENCHMARK = "results/benchmark.csv"
 TENSORBOARD = "results/tensorboard/{dataset}/{recipe}/{system}/seed{seed}-{fingerprint}"
 RETIRED = "results/retired"
@@ -80,13 +94,11 @@ DRIVER_LOG = LOGS + "/driver.log"
 
 # The marks of jobs that run whenever they are asked for. Snakemake keeps a target's temporary
 # inputs, so their rules also take `staleness.always`.
-REDRAWN = f"{CACHE}/redrawn/{{study}}"
-PUBLISHED_REDRAWN = f"{CACHE}/published-redrawn/{{study}}"
+REDRAWN = f"{CACHE}/redrawn"
 PUBLISHING = f"{CACHE}/publishing/{{study}}"
-PARTIAL = f"{CACHE}/partial/{{study}}"
-PAPER_REDRAWN = f"{CACHE}/paper-redrawn/{{paper}}"
-PAPER_SO_FAR = f"{CACHE}/paper-so-far/{{paper}}"
-SOURCE_SO_FAR = f"{CACHE}/source-so-far/{{paper}}/{{record}}"
+PUBLISHING_PAPER = f"{CACHE}/publishing-paper/{{paper}}"
+COLLECTED_SO_FAR = f"{CACHE}/collected-so-far/{{study}}"
+REPORTED_SO_FAR = f"{CACHE}/reported-so-far/{{place}}"
 PRUNING = f"{CACHE}/pruning/{{fingerprint}}"
 ENVIRONMENT_BUILT = f"{CACHE}/built/{{environment}}"
 
@@ -94,6 +106,7 @@ ENVIRONMENT_BUILT = f"{CACHE}/built/{{environment}}"
 DICTIONARY = "dict.{side}.txt"
 BINARY_STEM = "{}.src-tgt.{}"  # the split and the side
 DRAFTER = "drafter{}.pt"
+PARENT = "parent.pt"
 PREPARATION_RECORD = "preparation.json"
 VOCABULARY = "vocabulary"
 TRAINING_RECORD = "training.json"
@@ -102,16 +115,23 @@ PROGRESS = "progress.json"
 FAILURE = "failure.json"
 ATTEMPTS = "attempts.json"
 PRUNED = "pruned.json"
+KEPT_SELECTION = "kept.json"
+CODE = "code"
+CODE_RECORD = "code.json"
 WANTED_SEEDS = "seeds.json"
+CLAIM_SEEDS = "seeds-of-claims.json"
 LAST_CHECKPOINT = "checkpoint_last.pt"
 SIDES = ("src", "tgt")
 
 
 def code(*modules: str) -> list[str]:
-    """The source files of modules or packages. Cheap rules list them, and rerun on an edit."""
+    """Returns the files of modules, for a cheap rule's `input:`. Name those that the rule calls.
+
+    The rule then runs again after an edit to them, or to anything that they import.
+    """
     package = SCRIPTS / "nmt_repro"
     files = []
-    for name in modules:
+    for name in (module.replace(".", "/") for module in modules):
         found = [*package.glob(f"{name}.py"), *filter(Path.is_file, package.glob(f"{name}/*.*"))]
         if not found:
             raise FileNotFoundError(f"{package} has no module {name}")

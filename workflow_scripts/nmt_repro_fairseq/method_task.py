@@ -13,6 +13,7 @@ from fairseq.tasks import register_task
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from torch import Tensor
 
+from .funmt.model import FunmtModel
 from .targets import PAD
 
 
@@ -41,6 +42,11 @@ class MethodTaskConfig(TranslationConfig):
 
 @register_task("method_translation", dataclass=MethodTaskConfig)
 class MethodTask(TranslationTask):
+    def begin_epoch(self, epoch: int, model: Any) -> None:
+        super().begin_epoch(epoch, model)
+        if isinstance(model, FunmtModel):
+            model.epoch = epoch
+
     def load_dataset(self, split: str, *arguments: Any, **options: Any) -> None:
         super().load_dataset(split, *arguments, **options)
         shards = [sorted(Path(f).glob(f"{split}.*.idx")) for f in json.loads(self.cfg.drafts)]

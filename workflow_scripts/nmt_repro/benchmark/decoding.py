@@ -11,11 +11,11 @@ from nmt_repro.benchmark.rows import Row, stock_environment
 from nmt_repro.config.schema import Search
 from nmt_repro.engine import checkpoints
 from nmt_repro.engine.clock import seconds_of
-from nmt_repro.engine.selection import contenders
 from nmt_repro.engine.translator import Translator
 from nmt_repro.jobs.arguments import Member
 from nmt_repro.jobs.call import flags
 from nmt_repro.paths import SIDES
+from nmt_repro.storage.selections import contenders
 from nmt_repro.text.reading.bitext import Bitext
 
 TURNS = 8

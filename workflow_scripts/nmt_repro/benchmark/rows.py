@@ -22,7 +22,10 @@ class Row(NamedTuple):
     def of(
         cls, name: str, work: float, unit: str, ours: Sequence[float], peer: Sequence[float]
     ) -> "Row":
-        """From the seconds of each turn, which did `work` in all. The ratio is their median."""
+        """Returns the row for the seconds of each turn.
+
+        The turns did `work` in all, and the ratio is their median.
+        """
         ratios = [theirs / own for own, theirs in zip(ours, peer, strict=True)]
         low, middle, high = statistics.quantiles(ratios, method="inclusive")
         return cls(
@@ -31,11 +34,14 @@ class Row(NamedTuple):
 
     @classmethod
     def of_count(cls, name: str, ours: float, peer: float, unit: str) -> "Row":
-        """As for speeds, a higher ratio is better. There is none where we have 0."""
+        """Returns the row for two counts.
+
+        A higher ratio is better, and there is none where we have 0.
+        """
         return cls(name, ours, peer, unit, *[peer / ours if ours else None] * 3)
 
 
 def stock_environment() -> dict[str, str]:
-    """Without our allocator settings, and with what fairseq needs to open a checkpoint at all."""
+    """Returns the environment without our allocator settings. It lets fairseq open a checkpoint."""
     plain = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
     return plain | {"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"}

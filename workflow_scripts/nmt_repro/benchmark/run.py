@@ -40,7 +40,7 @@ def run(
     threads_of_a_training: int,
     output: Path,
 ) -> None:
-    """`trainings` are by row. `members` are the finished baseline and FUNMT."""
+    """`trainings` are by row. `members` are the finished baseline and FUNMT, if there are any."""
     device = require_device(int(gpu))
     side_by_side = (
         TRAININGS_ON_A_GPU if gpu else max(1, torch.get_num_threads() // threads_of_a_training)
@@ -53,10 +53,11 @@ def run(
 
         def rows() -> Iterator[Row]:
             yield from _steps(trainings, binary, gpu, scratch, side_by_side)
-            yield compare_decoding(members[1], members[0], valid, gpu)
             for name in (training for training in trainings if training.startswith("branches")):
                 yield compare_branches(name, trainings[name], binary, gpu)
-            yield compare_selection(members[0], valid, binary, gpu, scratch)
+            if members:
+                yield compare_decoding(members[1], members[0], valid, gpu)
+                yield compare_selection(members[0], valid, binary, gpu, scratch)
 
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow([*Row._fields, "device", "threads"])
@@ -77,17 +78,21 @@ def _steps(
         names = [f"{kind}_{size}{end}" for end in ("", "_mixed") for kind in ("train", "funmt")]
         return {name: trainings[name] for name in names if name in trainings}
 
-    turns = _turns(trainings["train_small"], binary, gpu, SMALL_TURNS, SMALL_BATCHES)
-    yield from compare_steps(of_size("small"), binary, turns, gpu, scratch, side_by_side, COUNTED)
+    if small := of_size("small"):
+        turns = _turns(small["train_small"], binary, gpu, SMALL_TURNS, SMALL_BATCHES)
+        yield from compare_steps(small, binary, turns, gpu, scratch, side_by_side, COUNTED)
     for size, words in LARGE.items():
         if large := of_size(size):
-            _fill_dictionaries(binary, words, scratch)
+            fill_dictionaries(binary, words, scratch)
             turns = _turns(large[f"train_{size}"], binary, gpu, LARGE_TURNS)
             yield from compare_steps(large, scratch, turns, gpu, scratch)
 
 
 def _turns(training: Training, binary: Path, gpu: bool, count: int, size: int = 1) -> list[Turn]:
-    """And one to warm up. A GPU is slow on each new shape, so all its turns are the same."""
+    """Returns `count` turns and one to warm up.
+
+    A GPU is slow on each new shape, so all its turns are the same.
+    """
     tokens = training.recipe.batch_tokens
     if gpu:
         return [real_batches(binary, tokens, GPU_BATCHES)] * (1 + count)
@@ -95,7 +100,7 @@ def _turns(training: Training, binary: Path, gpu: bool, count: int, size: int = 
     return [batches[start : start + size] for start in range(0, len(batches), size)]
 
 
-def _fill_dictionaries(binary: Path, size: int, folder: Path) -> None:
+def fill_dictionaries(binary: Path, size: int, folder: Path) -> None:
     """Unused words bring the output layer to the size that it has on a larger corpus."""
     for name in (DICTIONARY.format(side=side) for side in SIDES):
         words = list(read_lines(binary / name))
@@ -123,3 +128,23 @@ def compare_branches(name: str, training: Training, binary: Path, gpu: bool) -> 
         int(timing.ne(encoder.padding_idx).sum()) for turn in sources[1:] for timing in turn
     )
     return Row.of(name, tokens, "source tokens", *zip(*seconds[1:], strict=True))
+
+
+def profile(training: Training, binary: Path, gpu: bool, output: Path) -> None:
+    """Writes where the time of an update goes, on the host and on any GPU."""
+    device, trainer = require_device(int(gpu)), build_trainer(training, binary, gpu)
+    trainer.begin_epoch(1)
+    batches = real_batches(binary, training.recipe.batch_tokens, GPU_BATCHES)
+
+    def steps() -> None:
+        for batch in batches:
+            trainer.train_step([batch])
+
+    seconds = [seconds_of(steps) for _ in range(3)][-1]
+    with torch.profiler.profile() as profiler:
+        seconds_of(steps)
+    orders = ["self_cpu_time_total", *["self_device_time_total"] * gpu]
+    tables = [profiler.key_averages().table(sort_by=order, row_limit=30) for order in orders]
+    milliseconds = 1000 * seconds / len(batches)
+    head = f"An update takes {milliseconds:.1f} ms on {device}. The tables sum {len(batches)}."
+    write_lines(output, [head, *tables])

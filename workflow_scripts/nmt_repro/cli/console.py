@@ -14,6 +14,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 
+from nmt_repro.cli.folder import as_one_line
 from nmt_repro.labels import clock
 from nmt_repro.storage.records import Progress
 from nmt_repro.storage.states import ModelState
@@ -26,10 +27,9 @@ _SHOWN = {
     "Creating conda environment": "Setting up an environment (once per machine, a few minutes).",
     "Trying to restart job": "Trying again.",
 }
-# Its remarks on a failed job that has been shown already, and advice for several conda channels.
+# Its remarks on a failed job that has been shown already.
 _HIDDEN = re.compile(
     r"^RuleException:\s+CalledProcessError|At least one job did not complete|^Exiting because a job"
-    r"|strict channel priorities"
 )
 
 
@@ -45,6 +45,7 @@ class Dashboard:
         self.console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
         self.jobs: dict[int, Job] = {}
         self.steps = ""
+        self.told: set[str] = set()
         self.closed = threading.Event()
         self.live: Live | None = None
 
@@ -66,7 +67,11 @@ class Dashboard:
             if job := self.jobs.pop(record.jobid, None):  # Snakemake reports each failure twice
                 self._show_failure(job.label or record.rule_name, record.log)
         elif record.levelno >= logging.WARNING:
-            if not _HIDDEN.search(message):
+            if line := as_one_line(message):
+                if line not in self.told:  # Snakemake fails to write again as it tidies up
+                    self.told.add(line)
+                    self.console.print(line, style="bold red")
+            elif not _HIDDEN.search(message):
                 self.console.print(message, style="yellow")
         else:
             for beginning, wording in _SHOWN.items():

@@ -1,8 +1,8 @@
 """`--submit`: the driver as a Slurm job, which goes back into the queue before its time is up."""
 
 import shlex
-import subprocess
 from pathlib import Path
+from typing import Any
 
 from nmt_repro import paths
 from nmt_repro.errors import UserError
@@ -10,6 +10,7 @@ from nmt_repro.jobs.machine import Machine
 from nmt_repro.workflow import slurm
 from nmt_repro.workflow.refusals import explain_refusal
 from nmt_repro.workflow.resources import LONGEST_MINUTES, site_settings
+from nmt_repro.workflow.slurm_options import check_options
 
 MEMORY_MB = 4000
 CORES = 2
@@ -24,8 +25,9 @@ wait $!
 """
 
 
-def submit_driver(arguments: list[str], machine: Machine, folder: Path) -> str:
-    """`arguments` are the user's, and `folder` is the working folder. Returns what to tell them."""
+def submit_driver(arguments: list[str], machine: Machine, folder: Path, plugin: Any) -> str:
+    """Returns what to tell the user. `plugin` holds their options for the Slurm plugin."""
+    check_options(plugin)
     comment = f"driver{slurm.folder_mark(folder)}"
     for job in slurm.queue() or ():
         if job.comment == comment and not job.has_ended:
@@ -34,9 +36,11 @@ def submit_driver(arguments: list[str], machine: Machine, folder: Path) -> str:
     minutes = site["runtime"] or slurm.limits(site["slurm_partition"]).minutes or LONGEST_MINUTES
     notice, log = min(SECONDS_OF_NOTICE, minutes * 20), folder / paths.DRIVER_LOG
     options = {
-        "account": site["slurm_account"],
+        "account": None if plugin.no_account else site["slurm_account"],
         "partition": site["slurm_partition"],
-        "qos": site["qos"],
+        "qos": plugin.qos or site["qos"],
+        "reservation": plugin.reservation,
+        "exclude": plugin.exclude_failed_nodes,
         "constraint": site["constraint"],
         "time": minutes,
         "mem": MEMORY_MB,
@@ -52,9 +56,8 @@ def submit_driver(arguments: list[str], machine: Machine, folder: Path) -> str:
     command = shlex.join(["bash", str(paths.PROJECT / "reproduce"), *arguments])
     log.parent.mkdir(parents=True, exist_ok=True)
     script = SCRIPT.format(command=command, notice=notice)
-    done = subprocess.run(sbatch, input=script, capture_output=True, text=True, check=False)
-    if done.returncode:
-        words = slurm.in_one_line(done.stderr)
-        raise UserError(explain_refusal("the driver", words, site, lambda _: False))
-    slurm_id = done.stdout.strip().partition(";")[0]
+    try:
+        slurm_id = slurm.submit(shlex.join(sbatch), script).id
+    except slurm.RefusalError as error:
+        raise UserError(explain_refusal("the driver", str(error), site, lambda _: False)) from None
     return f"The driver is Slurm job {slurm_id}. Its log is {log}. See: {paths.COMMAND} status"

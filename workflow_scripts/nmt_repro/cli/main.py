@@ -2,7 +2,9 @@
 
 import io
 import json
+import logging
 import os
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -13,21 +15,23 @@ from pathlib import Path
 from snakemake import cli as snakemake
 from snakemake.exceptions import CliException, WorkflowError, print_exception
 from snakemake.settings.types import ResourceSettings
+from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
 
 from nmt_repro import paths
 from nmt_repro.cli.commands.arguments import COMMANDS, run_command
 from nmt_repro.cli.driver_job import submit_driver
+from nmt_repro.cli.folder import check_writable
 from nmt_repro.cli.overview import print_plan
 from nmt_repro.cli.retrain import set_aside
 from nmt_repro.cli.status import print_log, print_status
 from nmt_repro.cli.summary import print_summary
 from nmt_repro.config.loading import load_config, parse_overrides
-from nmt_repro.config.papers import TARGETS
 from nmt_repro.config.schema import Config
-from nmt_repro.config.studies import LATER_COMMANDS, RESERVED_TARGETS, is_command
+from nmt_repro.config.studies import RESERVED_TARGETS
 from nmt_repro.errors import UserError, stopping_on_user_error, unknown
 from nmt_repro.planning.plan import Plan
 from nmt_repro.workflow.driver import Call
+from nmt_repro.workflow.inputs import asked_for
 from nmt_repro.workflow.profiles import LISTING_OPTIONS, check_profiles, machine_of
 
 # With one of these, Snakemake does something other than build its targets, and speaks for itself.
@@ -57,7 +61,9 @@ def main(argv: list[str]) -> int:
         if folder.is_file():
             raise UserError(f"{args.directory} is a file, and -d needs a folder.")
         config = _read_config(args)
-        command = _command(args, config, own)
+        command = _command(args, own)
+        if command not in ("status", "logs"):
+            check_writable(folder)
         if command in ("retrain", "plan", "status", "logs"):
             _run_at_once(command, args, config, own, folder)
             return 0
@@ -75,6 +81,7 @@ def main(argv: list[str]) -> int:
         args.cores = snakemake.available_cpu_count()
     if builds and not (args.logger or args.verbose or args.printshellcmds):
         args.logger = ["nmt-repro"]
+    logging.raiseExceptions = False  # on a full disk, each line of the log would add a traceback
     try:
         succeeded = snakemake.args_to_api(args, parser)
     except Exception as error:
@@ -96,20 +103,16 @@ def _read_config(args: Namespace) -> Config:
             raise UserError(f"there is no config '{file}'. A target must come before --configfile.")
     config = load_config(files, parse_overrides(args.config or ()))
     # With no target, the rule `all` says so, also to those who call Snakemake itself.
-    if args.targets in (["plan"], ["publish"]) or (
-        len(args.targets) == 1 and is_command(config, args.targets[0])
-    ):
+    if args.targets in (["plan"], ["publish"], ["fetch"], ["status"], ["logs"]):
         for note in config.notes_on_run:
             print(note, file=sys.stderr)
     return config
 
 
-def _command(args: Namespace, config: Config, own_options: set[str]) -> str:
+def _command(args: Namespace, own_options: set[str]) -> str:
     """The first target, if it takes the others as its arguments."""
     first = args.targets[0] if args.targets else ""
-    if first in LATER_COMMANDS and first in config.studies:
-        print(f"Note: '{first}' is your study here, and not the command.", file=sys.stderr)
-    command = first if first in ("retrain", "plan") or is_command(config, first) else ""
+    command = first if first in ("retrain", "plan", "fetch", "status", "logs") else ""
     for option in own_options:
         if (owner := _OWN_OPTIONS[option]) != command:
             raise UserError(f"{option} is an option of {owner or 'a run'}. See --help.")
@@ -117,9 +120,9 @@ def _command(args: Namespace, config: Config, own_options: set[str]) -> str:
 
 
 def _choosing(config: Config, names: list[str]) -> Config:
-    """As with these names under `run:`."""
+    """Returns the config as if these names stood under `run:`."""
     for name in names:
-        if name not in (known := [*config.studies, *config.unusable, *TARGETS]):
+        if name not in (known := [*config.studies, *config.unusable, *config.paper_targets]):
             raise UserError(unknown("study", name, known))
     return config.model_copy(update={"run": names or config.run})
 
@@ -129,19 +132,34 @@ def _submit(argv: list[str], args: Namespace, folder: Path) -> str:
         raise UserError("--submit needs --profile slurm.")
     check_profiles(argv, snakemake.get_profile_dir)
     defaults = ResourceSettings(default_resources=args.default_resources)._parsed_default_resources
-    return submit_driver(argv, machine_of(defaults), folder)
+    try:
+        options = ExecutorPluginRegistry().get_plugin("slurm").get_settings(args)
+    except WorkflowError as error:
+        raise UserError(str(error)) from None
+    return submit_driver(argv, machine_of(defaults), folder, options)
 
 
 def _check_targets(args: Namespace, config: Config) -> None:
-    known = [*RESERVED_TARGETS, *LATER_COMMANDS, *config.studies, *config.unusable]
+    known = [*RESERVED_TARGETS, *config.paper_targets, *config.studies, *config.unusable]
     for target in args.targets:
-        if target in (*COMMANDS, "retrain") or (target == "logs" and is_command(config, target)):
+        if target in (*COMMANDS, "retrain", "logs"):
             raise UserError(f"'{target}' must come first: {paths.COMMAND} {target} ...")
         if target.lower().endswith((".yaml", ".yml")):
             raise UserError(f"a config is given as --configfile {target}")
-        if target not in known and "/" not in target:
+        if target not in known and not re.search("[/.]", target) and target not in _rule_names():
             hint = "" if args.configfile else " Your own studies need --configfile. See --help."
             raise UserError(unknown("target", target, known) + hint)
+
+
+def _rule_names() -> list[str]:
+    """Returns the names of the rules, among which may be some that the user has added."""
+    files = [
+        paths.PROJECT / "Snakefile",
+        *paths.PROJECT.glob("*.smk"),
+        *paths.PROJECT.glob("*/*.smk"),
+    ]
+    text = "\n".join(file.read_text(encoding="utf-8") for file in files)
+    return re.findall(r"(?m)^ *(?:rule|checkpoint) (\w+):", text)
 
 
 def _joined(argv: list[str]) -> list[str]:
@@ -206,11 +224,14 @@ def _config_of_last_call() -> Config | None:
     if not (call := Call.last()):
         return None
     config = load_config(call.configfiles, parse_overrides(call.overrides))
-    return _choosing(config, [t for t in call.targets if t in config.studies or t in TARGETS])
+    return _choosing(config, asked_for(config, call.targets))
 
 
 def _parse(argv: list[str]) -> tuple[ArgumentParser, Namespace]:
-    """Of what Snakemake prints here, only a last line about a wrong option is of any use."""
+    """Parses Snakemake's options.
+
+    Of all that it prints, only a last line about a wrong one is kept.
+    """
     with redirect_stderr(io.StringIO()) as printed:
         try:
             return snakemake.parse_args(argv)

@@ -28,7 +28,8 @@ def set_aside(plan: Plan, names: Sequence[str]) -> Iterator[str]:
             yield f"The model of {label} is now in {retired}."
         state.folder.mkdir(parents=True, exist_ok=True)
     for label, run in runs.items():
-        needs_one = any(drafter.label in labels for drafter in run.drafters) and label not in labels
+        needs_one = any(needed.label in labels for needed in run.needed) and label not in labels
         if needs_one and ModelState(run.training.fingerprint).folder.exists():
-            yield f"{label} has trained on the old model's drafts. Retrain it too, to use new ones."
+            used = "weights" if run.parent else "drafts"
+            yield f"{label} has trained on the old model's {used}. Retrain it too, to use new ones."
     yield "Run the study as usual to train again."

@@ -14,15 +14,14 @@ from rich.table import Column, Table
 from nmt_repro import paths
 from nmt_repro.errors import UserError
 from nmt_repro.labels import clock
-from nmt_repro.papers.plan import chosen_runs
 from nmt_repro.planning.plan import Plan
-from nmt_repro.planning.runs import Run
+from nmt_repro.planning.runs import Run, with_needed
 from nmt_repro.storage.locks import holder
 from nmt_repro.storage.states import ModelState
 from nmt_repro.workflow import slurm
-from nmt_repro.workflow.driver import DRIVERS, Call
+from nmt_repro.workflow.driver import DRIVERS, running_drivers
 from nmt_repro.workflow.sharing import own_state
-from nmt_repro.workflow.unfinished import is_scored
+from nmt_repro.workflow.unfinished import is_scored, model_state
 
 SECONDS_BETWEEN_LOOKS = 10
 
@@ -52,9 +51,9 @@ def print_status(plan: Plan, watch: bool = False) -> None:
 def print_log(plan: Plan, name: str, follow: bool) -> None:
     run = plan.named_run(name)
     model = ModelState(run.training.fingerprint)
-    logs = _job_logs(model)[-1:]
-    if not logs or logs[0].parent.name == "train_model":
-        logs = [model.folder / paths.TRAINING_LOG, *logs]  # the job's own has the errors alone
+    # A job's own log has little but its errors, so that of a finished run is left out.
+    is_finished = model.finished and is_scored(run)
+    logs = [model.folder / paths.TRAINING_LOG, *([] if is_finished else _job_logs(model)[-1:])]
     if not follow and not (logs := list(filter(Path.exists, logs))):
         raise UserError(f"no job of {run.label} has started.")
     options = ["--follow=name", "--retry"] if follow else []
@@ -65,15 +64,15 @@ def _jobs_here() -> list[slurm.QueuedJob]:
     if not DRIVERS.exists() and not Path(paths.DRIVER_LOG).parent.exists():
         return []
     mark = slurm.folder_mark()
-    return [job for job in slurm.queue() or () if mark in job.comment and not job.has_ended]
+    jobs = (job for name in slurm.clusters_in_use() for job in slurm.queue(cluster=name) or ())
+    return [job for job in jobs if mark in job.comment and not job.has_ended]
 
 
 def _driver(jobs: Iterable[slurm.QueuedJob]) -> str:
     for job in jobs:
         if job.comment.startswith("driver@"):
             return f"The driver is Slurm job {job.id}, {job.state.lower()}."
-    call = Call.last()
-    return f"The driver is {call.driver if call else 'running'}." if holder(DRIVERS) else ""
+    return " ".join(f"The driver is {driver}." for driver in running_drivers())
 
 
 def _is_driven() -> bool:
@@ -92,7 +91,9 @@ def _overview(plan: Plan) -> RenderableType:
         Column("Cause", overflow="fold"),
         box=box.SIMPLE_HEAD,
     )
-    for run in chosen_runs(Plan(plan.config)):  # afresh, since a look may have added some
+    plan = Plan(plan.config)  # It is made afresh, since a look may have added some runs.
+    studies = (study for name in plan.config.run for study in plan.schedule(name).studies)
+    for run in with_needed(run for study in studies for run in plan.trainings(study)):
         table.add_row(run.label, *status_of(run, jobs))
     return Group(table, _driver(jobs) or "No driver is running, so no further job will start.")
 
@@ -101,10 +102,10 @@ def status_of(run: Run, jobs: Iterable[slurm.QueuedJob]) -> Status:
     try:
         model = ModelState(run.training.fingerprint)
     except UserError as error:
-        return Status("waiting", cause=str(error))
+        return Status("not run", cause=str(error))
     named = (job for job in jobs if model.fingerprint in job.comment)
     job = next((job for job in named if not own_state(model.fingerprint, job.id)), None)
-    found = Status("waiting", job=job.id if job else "")
+    found = Status("not run", job=job.id if job else "")
     progress, budget = model.progress, run.training.recipe.max_updates
     if facts := model.facts:
         found = found._replace(updates=f"{facts.updates:,}")
@@ -121,13 +122,10 @@ def status_of(run: Run, jobs: Iterable[slurm.QueuedJob]) -> Status:
         return found._replace(state="finished")
     if job:
         return found._replace(state="decoding")
-    if not model.finished and model.failure:
-        return found._replace(state="failed", cause=model.failure.message)
-    if cause := next(_errors(model), None):
-        return found._replace(state="failed", cause=cause)
-    if model.finished:
-        return found._replace(state="trained")
-    return found._replace(state="stopped") if model.last_save else found
+    state, cause = model_state(model)
+    if state != "failed" and (logged := next(_errors(model), None)):
+        state, cause = "failed", logged
+    return found._replace(state=state, cause=cause)
 
 
 def _job_logs(model: ModelState) -> list[Path]:

@@ -1,6 +1,5 @@
 """What is printed when a run ends: each study's headline scores, and where its report is."""
 
-import csv
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Collection
@@ -12,14 +11,16 @@ from rich.filesize import decimal
 from rich.table import Column, Table
 
 from nmt_repro import paths
-from nmt_repro.config.papers import TARGETS
+from nmt_repro.config.corpora import POOLED
 from nmt_repro.config.schema import Config
-from nmt_repro.config.studies import is_command
-from nmt_repro.labels import METRICS, SELECTIONS, describe_effect, mean_and_sd
-from nmt_repro.storage.states import ModelState, finished_models, stored_studies
+from nmt_repro.labels import METRICS, SELECTIONS, describe_effect, is_unequal, mean_and_sd, times
+from nmt_repro.storage.csv_files import read_csv
+from nmt_repro.storage.remarks import remarks
+from nmt_repro.storage.states import ModelState, finished_models
 from nmt_repro.storage.study_records import StudyRecord
 from nmt_repro.workflow.rounds import being_tuned
 
+MOST_SETS = 5  # More do not fit a terminal, so it then shows them pooled.
 HALF_WIDTH = 18  # of the forest plot, in characters
 NEXT_STEPS = f"""\
 The demo's corpus is generated, so its scores show only that the pipeline works. For real data:
@@ -31,30 +32,35 @@ def print_summary(config: Config, targets: Collection[str]) -> None:
     console = Console(markup=False, highlight=False)
     for path in () if being_tuned else filter(Path.is_file, map(Path, targets)):
         console.print(f"Ready: {path.absolute()}", soft_wrap=True)
-    if "fetch" in targets and is_command(config, "fetch"):
+    if "fetch" in targets:
         console.print("The downloads and environments are ready. The rest needs no network.")
     if "benchmark" in targets:
         _print_benchmark(console)
     if "prune" in targets:
         _print_models(console)
-    if "figures" in targets and not any(Path("results").glob("*/*/report.html")):
-        console.print(f"There is nothing to draw in {Path('results').absolute()}.", soft_wrap=True)
-    for name in stored_studies(paths.PUBLISHED_RECORD) if "figures" in targets else ():
-        report = Path(paths.PUBLISHED_RECORD.format(study=name)).with_name("report.html")
-        console.print(f"Published report: {report.absolute()}", soft_wrap=True)
-    named = {name: [name] for name in (*config.studies, *TARGETS)}
-    named |= {"all": config.run, "figures": [*stored_studies(), *TARGETS]}
+    if "figures" in targets:
+        index = Path(paths.INDEX).absolute()
+        found = (
+            f"All reports: {index}"
+            if index.exists()
+            else f"There is nothing to draw in {index.parent}."
+        )
+        console.print(found, soft_wrap=True)
+    named = {name: [name] for name in (*config.studies, *config.paper_targets)} | {
+        "all": config.run
+    }
     for name in (study for target in targets or ["all"] for study in named.get(target, [])):
-        if name in TARGETS:
-            _print_verdicts(console, TARGETS[name])
+        if paper := config.paper_targets.get(name):
+            _print_verdicts(console, Path(paths.PAPER.format(paper=paper)))
+            continue
         if name in being_tuned or not Path(paths.REPORT.format(study=name)).exists():
             continue  # the next round makes it, or an option such as --until stopped short of it
         study = StudyRecord.load(Path(paths.STUDY_RECORD.format(study=name)))
         _print_effects(console, study)
-        with Path(paths.SCORES.format(study=name)).open(encoding="utf-8") as file:
-            rows = list(csv.DictReader(file))
+        rows = read_csv(Path(paths.SCORES.format(study=name)))
         for dataset, summary in study.datasets.items():
-            heading = f"\n{name}: {METRICS[summary.metrics[0]]} on {summary.label(dataset)}"
+            named_so = summary.model_copy(update={"title": ""}).label(dataset)
+            heading = f"\n{name}: {METRICS[summary.metrics[0]]} on {named_so}"
             if study.selections:
                 heading += f", {SELECTIONS[study.selections[0]]}"
             if (seeds := study.seeds_in_words) != "one seed":
@@ -65,18 +71,16 @@ def print_summary(config: Config, targets: Collection[str]) -> None:
             console.print(_table(study, dataset, rows))
             for system, setting in study.tuning.choices(dataset).items() if study.tuning else ():
                 console.print(f"{system} is tuned to {setting}.", soft_wrap=True)
-            for line in study.data[dataset].differences(dataset) if dataset in study.data else ():
-                console.print(line, soft_wrap=True)
+            if stats := study.data.get(dataset):
+                warnings = [f"Note: {dataset}: {warning}" for warning in stats.warnings]
+                for line in [*stats.differences(dataset), *warnings]:
+                    console.print(line, soft_wrap=True)
         console.print(study.description, soft_wrap=True)
-        notes = [note for member in study.statistics for note in member.notes]
-        for note in dict.fromkeys([*study.budget_notes, *study.recipe_notes, *notes]):
+        for note in remarks(study, Path(paths.STUDY.format(study=name))):
             console.print(f"Note: {note}", soft_wrap=True)
-        for warning in [*study.edited_methods.values(), *study.precision_warnings]:
-            console.print(f"Warning: {warning}", soft_wrap=True)
         for unfinished in study.unfinished:
             console.print(f"Left out: {unfinished}", soft_wrap=True)
-        report = Path(paths.REPORT.format(study=name)).absolute()
-        console.print(f"Report: {report}", soft_wrap=True)
+        _print_verdicts(console, Path(paths.STUDY.format(study=name)), bool(study.claims))
         if (page := Path(paths.TRANSLATIONS_PAGE.format(study=name))).exists():
             console.print(f"Translations: {page.absolute()}", soft_wrap=True)
         if name == "demo":
@@ -97,7 +101,9 @@ def _print_effects(console: Console, study: StudyRecord) -> None:
             reach = max(abs(float(row[end])) for row in own for end in ("ci_low", "ci_high")) or 1
             plot = Table.grid(padding=(0, 2), pad_edge=True)
             for row in own:
-                plot.add_row(row["system"], _forest_line(row, reach), row["conclusion"])
+                ratio = float(row["compute_ratio"] or 1)
+                cost = f", {times(ratio)} compute" if is_unequal(ratio) else ""
+                plot.add_row(row["system"], _forest_line(row, reach), row["conclusion"] + cost)
             plot.add_row("", f"{-reach:<+{HALF_WIDTH}.2f}0{reach:>+{HALF_WIDTH}.2f}")
             console.print(plot)
 
@@ -121,20 +127,23 @@ def _print_models(console: Console) -> None:
 
 def _print_benchmark(console: Console) -> None:
     table = Table("name", "ours", "peer", "unit", "ratio", box=box.SIMPLE_HEAD)
-    with Path(paths.BENCHMARK).open(encoding="utf-8") as file:
-        for row in csv.DictReader(file):
-            table.add_row(*(row[str(column.header)] for column in table.columns))
+    for row in read_csv(Path(paths.BENCHMARK)):
+        table.add_row(*(row[str(column.header)] for column in table.columns))
     console.print(table, f"Ready: {Path(paths.BENCHMARK).absolute()}", soft_wrap=True)
 
 
-def _print_verdicts(console: Console, paper: str) -> None:
-    report = Path(paths.PAPER_REPORT.format(paper=paper))
-    if report.exists():
-        with Path(paths.CLAIMS.format(paper=paper)).open(encoding="utf-8") as file:
-            verdicts = Counter(map(_verdict_and_size, csv.DictReader(file)))
+def _print_verdicts(console: Console, folder: Path, has_claims: bool = True) -> None:
+    """Prints the verdicts that there are, and where the report is."""
+    if not (report := folder / Path(paths.REPORT).name).exists():
+        return
+    if has_claims:
+        rows = read_csv(folder / paths.CLAIMS)
+        verdicts = Counter(map(_verdict_and_size, rows))
         counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
-        console.print(f"\nThe claims of {paper}: {counts}.", soft_wrap=True)
-        console.print(f"Report: {report.absolute()}", soft_wrap=True)
+        console.print(f"\nThe claims of {folder.name}: {counts}.", soft_wrap=True)
+        for row in (row for row in rows if row["verdict"] != "not run"):
+            console.print(f"  {row['claim']}: {_verdict_and_size(row)}", soft_wrap=True)
+    console.print(f"Report: {report.absolute()}", soft_wrap=True)
 
 
 def _verdict_and_size(row: dict[str, str]) -> str:
@@ -148,17 +157,17 @@ def _verdict_and_size(row: dict[str, str]) -> str:
 def _table(study: StudyRecord, dataset: str, rows: list[dict[str, str]]) -> Table:
     summary, scores = study.datasets[dataset], defaultdict(list)
     for row in rows:
-        is_headline = row["selection"] in ["", *study.selections[:1]]
-        if is_headline and (row["dataset"], row["metric"]) == (dataset, summary.metrics[0]):
+        if study.is_headline(row) and row["dataset"] == dataset:
             scores[row["system"], row["test_set"]].append(float(row["score"]))
 
     def cell(values: list[float]) -> str:
         sd = statistics.stdev(values) if len(values) > 1 else None
         return mean_and_sd(statistics.mean(values) if values else None, sd)
 
-    columns = [Column(name, justify="right", overflow="fold") for name in summary.test_sets]
+    is_pooled = any(name == POOLED for _, name in scores)
+    names = [POOLED] if is_pooled and summary.test_sets[MOST_SETS:] else summary.test_sets
+    columns = [Column(name, justify="right", overflow="fold") for name in names]
     table = Table(Column("system", overflow="fold"), *columns, box=box.SIMPLE_HEAD)
     for system in study.systems:
-        mark = " (earlier file)" if system in study.edited_methods else ""
-        table.add_row(system + mark, *(cell(scores[system, name]) for name in summary.test_sets))
+        table.add_row(system, *(cell(scores[system, name]) for name in names))
     return table

@@ -1,14 +1,16 @@
 """The keys that describe a corpus: its files, how they are read, and how they are prepared."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
+from pydantic import Field, PositiveInt, ValidationError, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from nmt_repro.config.languages import DOTLESS_I, is_unspaced, standard_code
 from nmt_repro.config.values import Language, Listed, Name, Seed, Settings, Several, fault
+from nmt_repro.errors import unknown
 
 VALID, TEST, POOLED = "valid", "test", "pooled"
 MAX_SET_LINES = 200_000  # validation and test sets are held in memory
@@ -23,6 +25,21 @@ MetricName = Literal[
 COMET = "comet"
 WORD_BLEUS = ("bleu", "uncased_bleu", "tokenized_bleu", "compound_bleu")
 Tokenizer = Literal["auto", "moses", "jieba", "mecab", "none"]
+# What stops a run, unless the dataset's `accept` lists it. docs/corpus-checks.md describes each.
+Fault = Literal[
+    "swapped_sides",
+    "shifted_lines",
+    "identical_sides",
+    "subword_markers",
+    "special_tokens",
+    "mojibake",
+    "decomposed_accents",
+    "blank_tail",
+    "tokenized_text",
+    "other_script",
+    "word_ratio",
+]
+Segmentation = Literal["bpe", "separate_bpe", "word", "sentencepiece"]
 
 
 def spelt_out(file: str) -> dict[str, Any]:
@@ -165,12 +182,12 @@ class Tokenization(Settings):
 
     @property
     def dotless(self) -> list[bool]:
-        """For the source and for the target."""
+        """Whether the source's and the target's language have a dotless i."""
         return [self.dotless_i and standard_code(code) in DOTLESS_I for code in self.languages]
 
     @property
     def tokenizers(self) -> list[str]:
-        """Of the source and of the target."""
+        """The tokenisers of the source and of the target."""
         by_language = {"zh": "jieba", "ja": "mecab"} | dict.fromkeys(UNSEGMENTED_LANGUAGES, "none")
         return [
             by_language.get(language, "moses") if name == "auto" else name
@@ -179,7 +196,7 @@ class Tokenization(Settings):
 
     @property
     def length_unit(self) -> str:
-        """Of a source."""
+        """The unit in which a source's length is counted."""
         language = self.languages[0]
         is_segmented = language in ("zh", "ja") or self.tokenizers[0] in ("jieba", "mecab")
         return "characters" if is_unspaced(language) and not is_segmented else "words"
@@ -188,7 +205,7 @@ class Tokenization(Settings):
 class Preparation(Tokenization):
     """How raw text becomes the tokens of a model."""
 
-    segmentation: Literal["bpe", "separate_bpe", "word", "sentencepiece"] = "bpe"
+    segmentation: Segmentation = "bpe"
     bpe_merges: PositiveInt = 8000
     vocabulary: Literal["joint", "separate"] = "joint"
     min_count: PositiveInt = 1
@@ -224,13 +241,14 @@ class CometModel(str):
 
     @property
     def shown(self) -> str:
-        """For a signature, which is published: of a path, the model's own folder alone."""
+        """The name in a signature, which is published. A path shows only its last folder."""
         return "/".join(self.path.parts[-3:]).lstrip("/") if self.path else self
 
 
 class Dataset(Preparation):
-    dotless_i: bool = Field(True, validate_default=True)
-    literal_codes: bool = False  # three-letter codes reach the tokenisers as they are written
+    segmentation: Segmentation = "sentencepiece"
+    dotless_i: SkipJsonSchema[bool] = False  # no key of the config: the languages decide it
+    label: Annotated[str, Field(max_length=100)] = ""  # its name in tables and figures
     description: str = ""
     obtain: str = ""
     substitute_for: str = ""
@@ -241,24 +259,37 @@ class Dataset(Preparation):
     decode_entities: bool | None = None
     hold_out: HoldOut = HoldOut()
     sample: PositiveInt | None = None
-    remove_overlap: bool = False
+    remove_overlap: bool | Literal["exact"] | list[str] = True  # a list names the sets
+    accept: Listed[Fault] = []
     metrics: Several[MetricName] = ["bleu", "chrf"]
     comet_model: str = "Unbabel/wmt22-comet-da"
     published: Published = Published()
+    _written_languages: tuple[str, str]
 
     @model_validator(mode="after")
-    def _standardize_codes(self) -> "Dataset":
-        """Here alone: a stored model keeps the codes that it was trained with."""
-        if not self.literal_codes:
-            vars(self)["languages"] = tuple(map(standard_code, self.languages))
+    def _apply_the_rules_of_the_languages(self) -> "Dataset":
+        """Only a dataset does this. A stored model keeps the rules that it was trained with."""
+        if "dotless_i" in self.model_fields_set:
+            raise fault("unknown key 'dotless_i'. The languages decide it.", "dotless_i")
+        self._written_languages = self.languages
+        languages = tuple(map(standard_code, self.languages))
+        # `dotless_i` is part of a fingerprint, so it is off wherever it would change nothing.
+        dotless_i = self.lowercase and any(code in DOTLESS_I for code in languages)
+        vars(self).update(languages=languages, dotless_i=dotless_i)
         return self
 
-    @field_validator("dotless_i")
+    @property
+    def written_languages(self) -> tuple[str, str]:
+        """The codes before they were given their standard form."""
+        return self._written_languages
+
+    @field_validator("remove_overlap", mode="wrap")
     @classmethod
-    def _only_where_it_counts(cls, wanted: bool, info: ValidationInfo) -> bool:
-        """It is part of a fingerprint, so it is off wherever it would change nothing."""
-        codes = map(standard_code, info.data.get("languages", ()))
-        return wanted and info.data.get("lowercase", False) and any(c in DOTLESS_I for c in codes)
+    def _explain_the_choices(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise fault(f"should be true, false, exact or a list of sets, not {value!r}.") from None
 
     @model_validator(mode="after")
     def _check(self) -> "Dataset":
@@ -300,15 +331,19 @@ class Dataset(Preparation):
         if any(not part.has_source or part.reference_count > 1 for part in self.train or ()):
             raise fault("each part needs a source and one target.", "train")
         changed = self.model_dump(exclude_defaults=True)
-        for key in ("hold_out", "sample", "remove_overlap"):
+        for key in ("hold_out", "sample"):
             if key in changed and not self.train:
                 raise fault("has no effect without `train`.", key)
         for key in ("normalize_punctuation", "straighten_apostrophes", "min_count"):
             if key in changed and self.is_raw:
-                raise fault("changes the text, which `segmentation: sentencepiece` keeps.", key)
-        for name in self.given_sets.keys() & self.held_out:
+                message = "changes the text, which SentencePiece keeps. Add `segmentation: bpe`."
+                raise fault(message, key)
+        for name in self.given_sets.keys() & self.drawn[-1:]:
             raise fault(f"the dataset has a set called {name} already.", "hold_out", "sets")
-        if self.hold_out.every and self.held_out != [VALID]:
+        for name in self.remove_overlap if isinstance(self.remove_overlap, list) else ():
+            if name not in self.set_names:
+                raise fault(unknown("set", name, self.set_names), "remove_overlap")
+        if self.hold_out.every and self.drawn != [VALID]:
             raise fault("takes the validation set, and no other.", "hold_out", "every")
 
     @property
@@ -316,14 +351,24 @@ class Dataset(Preparation):
         return ({VALID: self.valid} if self.valid else {}) | self.test
 
     @property
-    def held_out(self) -> list[str]:
+    def drawn(self) -> list[str]:
+        """The sets that are drawn from the training text.
+
+        Beside a test set, a validation set is drawn even if the user gives another one. So giving
+        `valid` changes neither the test set nor the training text.
+        """
         if not self.train:
             return []
-        missing = [
-            name for name, given in {VALID: self.valid, TEST: self.test}.items() if not given
-        ]
-        wanted = missing if self.hold_out.sets is None else self.hold_out.sets
-        return [name for name in (VALID, TEST) if name in wanted]
+        if self.hold_out.sets is not None:
+            return [name for name in (VALID, TEST) if name in self.hold_out.sets]
+        if not self.test:
+            return [VALID, TEST]
+        return [] if self.valid else [VALID]
+
+    @property
+    def held_out(self) -> list[str]:
+        """The drawn sets that are used."""
+        return [name for name in self.drawn if name not in self.given_sets]
 
     @property
     def test_sets(self) -> list[str]:

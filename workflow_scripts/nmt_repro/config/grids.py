@@ -18,7 +18,7 @@ def settings_of(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
 
 
 def written(value: Any) -> str:
-    """As in a config."""
+    """Returns a value as a config would have it."""
     return value if isinstance(value, str) else json.dumps(value)
 
 

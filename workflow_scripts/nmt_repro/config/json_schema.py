@@ -19,14 +19,19 @@ def json_schema() -> str:
         entry["properties"] = {key: _lenient(kind) for key, kind in entry["properties"].items()}
         if name in ("File", "Part"):
             entry["type"] = ["object", "string"]
-        if name.removesuffix("Settings").lower() in SECTIONS.values():
+        if name == "Paper":
+            names = entry["properties"].pop("only_claims")
+            entry["properties"]["claims"] = {"anyOf": [entry["properties"]["claims"], names]}
+        if name.lower() in SECTIONS.values():
             entry["properties"]["extends"] = {"type": "string"}
     return json.dumps(schema, separators=(",", ":")) + "\n"
 
 
 def _lenient(kind: dict[str, Any]) -> dict[str, Any]:
-    """A single value needs no brackets."""
+    """A single value needs no brackets, and a number may stand for a text."""
     kind = {key: value for key, value in kind.items() if key != "title"}
+    if kind.get("type") == "string" and "enum" not in kind:
+        return kind | {"type": ["string", "number"]}
     if "anyOf" in kind:
         return kind | {"anyOf": list(map(_lenient, kind["anyOf"]))}
     if "items" in kind:

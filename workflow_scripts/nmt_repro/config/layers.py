@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from nmt_repro.config.corpora import spelt_out
 from nmt_repro.config.yaml_text import parse_yaml
 from nmt_repro.errors import UserError, unknown
-from nmt_repro.paths import BUILT_IN_CONFIGS, CLAIMS_FILE
+from nmt_repro.paths import BUILT_IN_CONFIGS
 
 SECTIONS = {
     "files": "file",
@@ -42,7 +41,7 @@ class Layer:
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise UserError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from None
-        values = parse_yaml(text, str(path), is_trusted=path in (*BUILT_IN_CONFIGS, CLAIMS_FILE))
+        values = parse_yaml(text, str(path), is_trusted=path in BUILT_IN_CONFIGS)
         if not isinstance(values, dict):
             raise UserError(f"{path}: expected keys such as `run:` and `studies:`.")
         return cls(str(path), values)
@@ -72,11 +71,6 @@ class Layer:
         return {str(name): entry for name, entry in entries.items()}
 
 
-@cache
-def stated_claims(paper: str) -> Mapping[str, Any]:
-    return Layer.read(CLAIMS_FILE).values[paper]
-
-
 class Stack:
     """Layers from the built-in ones up. An entry replaces those of its name below it, whole."""
 
@@ -101,6 +95,7 @@ class Stack:
             with_key = [
                 ancestor for ancestor in lineage if len(keys) > 2 and keys[2] in ancestor[2]
             ]
+            keys = ["claims" if key == "only_claims" else key for key in keys]
             level, name, _ = (with_key or lineage)[0]
             if level < lineage[0][0]:  # inherited from a lower layer, where it was no fault
                 level, name, _ = lineage[0]
@@ -108,8 +103,12 @@ class Stack:
         layers = [layer for layer in self.layers if section in map(str, layer.values)]
         return (layers or self.layers)[-1].error(keys, message)
 
-    def is_built_in(self, section: str, name: str, built_in_layers: int) -> bool:
-        return not any(name in entries for entries in self.entries[section][built_in_layers:])
+    def is_built_in(self, section: str, name: str, key: str | None = None) -> bool:
+        """Whether the user has left an entry, or one key of it, as the built-in config has it."""
+        levels = (
+            level for level, _, entry in self._lineage(section, name) if not key or key in entry
+        )
+        return next(levels, len(self.layers)) < len(BUILT_IN_CONFIGS)
 
     def _names(self, section: str) -> list[str]:
         return list({name: None for entries in self.entries[section] for name in entries})
@@ -133,6 +132,8 @@ class Stack:
                 entry = spelt_out(entry)
             if not isinstance(entry, dict):
                 raise layer.error([section, name], "expected settings, as `key: value`.")
+            if section == "papers":
+                entry = _as_paper(name, entry, any(name in entries for entries in levels[:level]))
             if (level, name) in seen:
                 raise layer.error([section, name, "extends"], "these entries extend each other.")
             if len(seen) == MAX_PARENTS:
@@ -150,6 +151,15 @@ class Stack:
                 message = unknown(SECTIONS[section], parent, sorted(others))
                 raise layer.error([section, name, "extends"], message)
             level, name = found[-1], parent
+
+
+def _as_paper(name: str, entry: dict[str, Any], replaces_one: bool) -> dict[str, Any]:
+    """An entry without a title adjusts the paper of its name, and a list picks among its claims."""
+    if replaces_one and "title" not in entry:
+        entry = {"extends": name} | entry
+    if not isinstance(entry.get("claims", {}), dict):
+        entry["only_claims"] = entry.pop("claims")
+    return entry
 
 
 def _plain(value: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from nmt_repro.config.claim_checks import checked_paper, with_claims
 from nmt_repro.config.hints import misplaced
 from nmt_repro.config.layers import Layer, Stack
 from nmt_repro.config.schema import Config
@@ -29,8 +30,17 @@ def load_config(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None 
     stack = Stack([*layers, Layer("--config", overrides or {})])
     try:
         config = Config.model_validate(stack.merged())
+        for paper in (
+            paper for layer in _built_in_layers() for paper in layer.entries("papers").values()
+        ):
+            config.reference_studies.update(
+                paper["studies"], paper["numbers"].keys() & config.studies
+            )
         check_names(config)
         config = _with_checked_studies(with_paper_seeds(config), stack)
+        for name, paper in config.papers.items():
+            is_built_in = stack.is_built_in("papers", name, "claims")
+            config.papers[name] = checked_paper(config, name, paper, is_built_in)
     except ValidationError as error:
         first = error.errors()[0]
         keys = [*first["loc"], *first.get("ctx", {}).get("keys", ())]
@@ -43,8 +53,16 @@ def load_config(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None 
     return config
 
 
+@cache
+def built_in_config() -> Config:
+    return load_config()
+
+
 def parse_overrides(arguments: Iterable[str]) -> dict[str, Any]:
-    """Those of `--config`. Snakemake's own reader would turn the name 2024_01 into 202401."""
+    """Reads the values of `--config`.
+
+    Snakemake's own reader would turn the name 2024_01 into 202401.
+    """
     overrides: dict[str, Any] = {}
     for key, equals, text in (argument.partition("=") for argument in arguments):
         if not equals:
@@ -73,9 +91,9 @@ def _with_checked_studies(config: Config, stack: Stack) -> Config:
             checked.systems.update(sweep_systems(config, name))
             checked.recipes.update(tuning_recipes(checked, name, study))
             check_study(checked, name, study)
-            checked.studies[name] = study
+            checked.studies[name] = with_claims(checked, name, study)
         except ConfigFault as fault:
-            if name in config.run or not stack.is_built_in("studies", name, len(BUILT_IN_CONFIGS)):
+            if name in config.run or not stack.is_built_in("studies", name):
                 raise
             checked.unusable[name] = str(stack.error(fault.keys, fault.message))
     return checked

@@ -18,13 +18,24 @@ from pydantic import (
     model_validator,
 )
 
+from nmt_repro.config.claims import Claim
 from nmt_repro.config.corpora import Dataset, File
 from nmt_repro.config.grids import MAX_TRIALS, varied_name
-from nmt_repro.config.values import Listed, Name, Rate, Seeds, Settings, Several, Share, fault
+from nmt_repro.config.papers import TARGET_SUFFIX, Paper
+from nmt_repro.config.values import (
+    Listed,
+    MaxSeeds,
+    Name,
+    Rate,
+    Seeds,
+    Settings,
+    Several,
+    Share,
+    fault,
+)
 
 MAX_BEAM = 1000
 _NUMBER: TypeAdapter[int | float] = TypeAdapter(int | float)
-MaxSeeds = Annotated[int, Field(gt=1, le=100)]
 Precision = Literal["fp32", "mixed", "fp16", "bf16"]
 Selection = Literal["last", "best", "averaged", "overall", "last_five", "last_ten"]
 TableName = Literal[
@@ -35,15 +46,25 @@ TableName = Literal[
     "sweep",
     "tuning",
     "trainings",
+    "costs",
     "length_ratio",
     "word_accuracy",
 ]
 FigureName = Literal[
-    "effects", "significance", "by_length", "learning_curves", "sweep", "agreement", "word_accuracy"
+    "claims",
+    "effects",
+    "significance",
+    "by_length",
+    "learning_curves",
+    "sweep",
+    "agreement",
+    "word_accuracy",
+    "probe",
 ]
 
 
 class Funmt(Settings):
+    second_decoder: Literal["reverse", "forward"] = "reverse"
     k: PositiveInt | None = None
     lambda_r: Rate = 0.5
     lambda_a: NonNegativeFloat = 1.0
@@ -69,6 +90,7 @@ class MethodSettings(Funmt, Parallel):
     encoder: Literal["stacked", "apa", "aapa", "acpa"] = "stacked"
     module: Name | None = None
     options: dict[str, bool | int | float | str] = {}
+    draft_ratio: PositiveFloat = 2.0
 
 
 class Optimization(Settings):
@@ -80,6 +102,7 @@ class Optimization(Settings):
     encoder_layers: PositiveInt | None = 6  # None once a parallel encoder has replaced the stack
     decoder_layers: PositiveInt = 6
     normalize_before: bool = False
+    activation: Literal["relu", "gelu", "gelu_accurate", "tanh", "linear"] = "relu"
     share_embeddings: Literal["all", "decoder", "none"] = "all"
     dropout: Rate = 0.1
     attention_dropout: Rate = 0.0
@@ -124,10 +147,11 @@ class RecipeKeys(Optimization, Search):
 
     encoder_layers: PositiveInt = 6
     gpu: bool = True
+    cut_outputs: bool = False  # allows a limit on the length that the references do not fit into
 
 
 def _some_recipe_keys(given: Any) -> dict[str, Any]:
-    """With each value in one spelling."""
+    """Checks some keys of a recipe, and returns each value in one spelling."""
     values = RecipeKeys.model_validate(given).model_dump(mode="json", exclude_unset=True)
     if "selections" in values:
         raise fault("a study's systems share these. List them all in its recipe.", "selections")
@@ -153,10 +177,21 @@ class Recipe(RecipeKeys):
         return self
 
 
+class Parent(Settings):
+    """The run, of the same seed, from whose last weights a system starts."""
+
+    dataset: Name
+    recipe: Name
+    system: Name
+    allow_overlap: bool = False  # between its training text and the study's sets
+
+
 class System(MethodSettings):
     label: Annotated[str, Field(max_length=100)] = ""  # its name in tables and figures
     note: str = ""  # shown beside its scores
     recipe: Overlay = {}  # laid over the study's
+    dataset: Name | None = None  # It trains on this one, and is tested on the study's.
+    init_from: Parent | None = None
     encoder_layers: PositiveInt | None = None
     decoder_layers: PositiveInt | None = None
     drafts: Annotated[Listed[Name], Field(max_length=9)] = []
@@ -180,8 +215,10 @@ class System(MethodSettings):
                 "a training",
             ),
             (Funmt.model_fields, self.reverse_decoder, "`reverse_decoder: true`"),
+            ({"reverse_positions"}, self.second_decoder == "reverse", "`second_decoder: reverse`"),
             (Parallel.model_fields, self.encoder != "stacked", "a parallel `encoder`"),
             ({"options", "drafts"}, self.module, "a `module`"),
+            ({"draft_ratio"}, self.drafts, "`drafts`"),
             ({"merge"}, self.encoder != "acpa", "`encoder: apa` or `aapa`"),
             ({"reducer"}, self.encoder == "acpa", "`encoder: acpa`"),
             ({"encoder_layers"}, self.encoder == "stacked", "`encoder: stacked`"),
@@ -195,8 +232,8 @@ class System(MethodSettings):
         for key in self.recipe.keys() & {"encoder_layers", "decoder_layers"}:
             if getattr(self, key) or (key == "encoder_layers" and self.encoder != "stacked"):
                 raise fault(f"has no effect, since the system sets its {key}.", "recipe", key)
-        if self.module and self.reverse_decoder:
-            raise fault("cannot be combined with `reverse_decoder`.", "module")
+        if self.module and self.dropnet_rate is not None:
+            raise fault("cannot be combined with DropNet, which changes the decoder.", "module")
         return self
 
 
@@ -242,11 +279,6 @@ def _grid(given: Any) -> Any:
     }
 
 
-def _check_max_seeds(seeds: list[int], max_seeds: int | None) -> None:
-    if max_seeds and max_seeds < len(seeds):
-        raise fault(f"must be at least the {len(seeds)} of `seeds`.", "max_seeds")
-
-
 class Study(Settings):
     description: str = ""
     datasets: Several[Name]
@@ -256,6 +288,10 @@ class Study(Settings):
     seeds: Seeds = [1]
     max_seeds: MaxSeeds | None = None
     margin: PositiveFloat = 0.5
+    equal: Literal["updates", "compute"] = "updates"
+    probe_layer: PositiveInt | Literal["middle"] | None = None
+    claims: dict[Name, Claim] = {}
+    gpu_hours: PositiveFloat | None = None
     sweep: Sweep | None = None
     tune: Annotated[dict[str, Several[Any]], BeforeValidator(_grid)] = {}
     tables: list[TableName] | None = None
@@ -263,25 +299,16 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> "Study":
-        _check_max_seeds(self.seeds, self.max_seeds)
+        if self.max_seeds and self.max_seeds < len(self.seeds):
+            raise fault(f"must be at least the {len(self.seeds)} of `seeds`.", "max_seeds")
+        varied = {*self.tune, *([self.sweep.setting] if self.sweep else [])}
+        for key in varied & {"max_updates", "max_epochs"} if self.equal == "compute" else ():
+            raise fault(f"sets each system's budget, so {key} cannot be varied.", "equal")
         return self
 
     @property
     def baseline_system(self) -> str:
         return self.baseline or self.systems[0]
-
-
-class PaperSettings(Settings):
-    seeds: Seeds = [1, 2, 3]  # of those of its studies that set none
-    also: Listed[Name] = []  # studies on other data, whose results stand beside the verdicts
-    claims: Several[Name] | None = None  # by default, all of them, with every table and figure
-    max_seeds: MaxSeeds | None = None
-    gpu_hours: PositiveFloat | None = None
-
-    @model_validator(mode="after")
-    def _check(self) -> "PaperSettings":
-        _check_max_seeds(self.seeds, self.max_seeds)
-        return self
 
 
 class Config(Settings):
@@ -293,7 +320,8 @@ class Config(Settings):
     systems: dict[Name, System] = {}
     recipes: dict[Name, Recipe] = {}
     studies: dict[Name, Study] = {}
-    papers: dict[Name, PaperSettings] = {}
+    papers: dict[Name, Paper] = {}
+    _reference_studies: set[str] = set()
     _unusable: dict[str, str] = {}
     _notes_on_run: list[str] = []
 
@@ -314,6 +342,16 @@ class Config(Settings):
     def unusable(self) -> dict[str, str]:
         """The built-in studies that do not fit the user's entries, each with its fault."""
         return self._unusable
+
+    @property
+    def reference_studies(self) -> set[str]:
+        """The studies of the built-in papers. A user's version is held to the built-in one."""
+        return self._reference_studies
+
+    @property
+    def paper_targets(self) -> dict[str, str]:
+        """The name of each paper, by its target."""
+        return {name + TARGET_SUFFIX: name for name in self.papers}
 
     @property
     def swept_systems(self) -> set[str]:

@@ -8,20 +8,20 @@ from pydantic import ValidationError
 
 from nmt_repro.config.corpora import WORD_BLEUS, Dataset
 from nmt_repro.config.grids import settings_of, varied_name
-from nmt_repro.config.layers import stated_claims
-from nmt_repro.config.papers import PAPERS, TARGETS
+from nmt_repro.config.lineage import (
+    borrowing_problem,
+    drafts_problem,
+    lineage,
+    parent_problem,
+    subwords_of,
+)
 from nmt_repro.config.schema import Config, Recipe, Study, System
 from nmt_repro.errors import unknown
 
 RESERVED_TARGETS = (
     *("all", "figures", "plan", "benchmark", "translate", "export", "init", "prune", "retrain"),
-    *("publish", *TARGETS),
+    *("publish", "fetch", "status", "logs"),
 )
-LATER_COMMANDS = ("fetch", "status", "logs")  # the list above never grows: a study may have these
-
-
-def is_command(config: Config, name: str) -> bool:
-    return name in LATER_COMMANDS and name not in config.studies
 
 
 class ConfigFault(Exception):
@@ -43,28 +43,35 @@ def explain(error: Mapping[str, Any]) -> str:
 
 
 def explain_first(error: ValidationError) -> str:
-    """With its key, which the place of the fault does not tell."""
+    """Explains the first error and names its key, which the place of the fault does not tell."""
     first = error.errors()[0]
     return ": ".join([*first.get("ctx", {}).get("keys", ())[-1:], explain(first)])
 
 
 def check_names(config: Config) -> None:
     _check_file_names(config)
-    require(["run"], "study", config.run, config.studies | TARGETS)
+    require(["run"], "study", config.run, config.studies | config.paper_targets)
     for name, paper in config.papers.items():
-        require(["papers", name], "paper", [name], PAPERS)
-        require(["papers", name, "also"], "study", paper.also, config.studies)
-        if paper.claims:
-            require(["papers", name, "claims"], "claim", paper.claims, stated_claims(name))
+        require(["papers", name, "studies"], "study", paper.studies, config.studies)
     for name, system in config.systems.items():
         require(keys := ["systems", name, "drafts"], "system", system.drafts, config.systems)
-        for drafter in system.drafts:
-            if config.systems[drafter].drafts or config.systems[drafter].translations:
-                raise ConfigFault(keys, f"{drafter} must be trained, and on no drafts itself.")
+        if problem := drafts_problem(config, system):
+            raise ConfigFault(keys, problem)
+        require([*keys[:2], "dataset"], "dataset", filter(None, [system.dataset]), config.datasets)
+        if parent := system.init_from:
+            for kind in ("dataset", "recipe", "system"):
+                known = getattr(config, f"{kind}s")
+                require([*keys[:2], "init_from", kind], kind, [getattr(parent, kind)], known)
+    for name in config.systems:
+        names, keys = lineage(config, name), ["systems", name, "init_from"]
+        if len(set(names)) < len(names):
+            raise ConfigFault(keys, f"no system can start from itself: {' from '.join(names)}.")
+        if names[1:] and config.systems[names[-1]].translations:
+            raise ConfigFault(keys, f"{names[-1]} is not trained, so it has no weights.")
     swept = config.swept_systems
     for name, study in config.studies.items():
         keys = ["studies", name]
-        if name in RESERVED_TARGETS:
+        if name in RESERVED_TARGETS or name in config.paper_targets:
             raise ConfigFault(keys, f"'{name}' is reserved. Give the study another name.")
         for listed in swept.intersection(study.systems):
             message = (
@@ -75,10 +82,10 @@ def check_names(config: Config) -> None:
 
 def with_paper_seeds(config: Config) -> Config:
     seeded = {
-        name: config.studies[name].model_copy(update={"seeds": settings.seeds})
-        for paper, settings in config.papers.items()
-        for name in PAPERS[paper].studies
-        if "seeds" not in config.studies[name].model_fields_set
+        name: config.studies[name].model_copy(update={"seeds": paper.seeds})
+        for paper in config.papers.values()
+        for name in paper.studies
+        if paper.seeds and "seeds" not in config.studies[name].model_fields_set
     }
     return config.model_copy(update={"studies": config.studies | seeded})
 
@@ -100,16 +107,32 @@ def check_study(config: Config, name: str, study: Study) -> None:
             if seeds[1:] and meets_trainings and set(seeds) != set(study.seeds):
                 message = f"{system} has a file for each of the seeds {seeds}, so list those."
                 raise ConfigFault([*keys, "seeds"], message)
+    if study.equal == "compute" and not set(study.systems) <= set(trained):
+        message = (
+            "the compute of finished translations is not known. Compare those in another study."
+        )
+        raise ConfigFault([*keys, "equal"], message)
+    if study.probe_layer and not trained:
+        raise ConfigFault([*keys, "probe_layer"], "this study trains none of its systems.")
     for kind, listed in (("tables", study.tables), ("figures", study.figures)):
         for analysis in set(listed or ()) & impossible_analyses(config, study):
             raise ConfigFault([*keys, kind], f"this study has nothing to show in '{analysis}'.")
     is_simple = len(study.datasets) == 1 and set(study.systems) <= set(trained)
-    if any(name in paper.studies for paper in PAPERS.values()):
+    if name in config.reference_studies:
         if not is_simple:
-            raise ConfigFault(keys, "a paper's study has one dataset, and trains all its systems.")
+            raise ConfigFault(
+                keys, "this paper's study has one dataset, and trains all its systems."
+            )
         if study.tune:
-            message = "a paper's study has one recipe. Tune in a study that extends it."
+            message = "this paper's study has one recipe. Tune in a study that extends it."
             raise ConfigFault([*keys, "tune"], message)
+
+
+def probe_layer(config: Config, study: Study) -> int | None:
+    if study.probe_layer != "middle":
+        return study.probe_layer
+    assert study.recipe
+    return max(1, config.recipes[study.recipe].decoder_layers // 2)
 
 
 def recipes_of(study: Study) -> list[str]:
@@ -136,6 +159,9 @@ def impossible_analyses(config: Config, study: Study) -> set[str]:
         "sweep": study.sweep,
         "tuning": study.tune,
         "trainings": trained,
+        "costs": trained,
+        "probe": study.probe_layer,
+        "claims": study.claims,
         "learning_curves": trained,
         "agreement": any(system.reverse_decoder for system in trained),
     }
@@ -181,28 +207,59 @@ def _check_trainings(config: Config, study: Study, systems: list[str], keys: lis
     if study.recipe is None:
         raise ConfigFault(keys, f"a `recipe` is needed to train {systems[0]}.")
     require([*keys, "recipe"], "recipe", [study.recipe], config.recipes)
-    drafters = [drafter for name in systems for drafter in config.systems[name].drafts]
-    for base, name in product(recipes_of(study), [*systems, *drafters]):
-        system, place = config.systems[name], [*keys, "systems"]
-        try:
-            recipe = system.laid_over(config.recipes[base])
-        except ValidationError as error:
-            raise ConfigFault(place, f"{name} with {base}: {explain_first(error)}") from None
-        used = f"{base} as {name} changes it" if system.recipe else base
-        for dataset in study.datasets:
-            if problem := _dataset_problem(config.datasets[dataset], recipe):
-                raise ConfigFault(["datasets", dataset], f"to train with {used}, {problem}.")
-        if problem := _system_problem(system, recipe):
-            raise ConfigFault(place, f"{name} with {base}: {problem}.")
+    for base, name, dataset in product(recipes_of(study), systems, study.datasets):
+        recipe = _check_training(config, name, base, dataset, [*keys, "systems"])
+        layers = config.systems[name].decoder_layers or recipe.decoder_layers
+        if (probe_layer(config, study) or 0) > layers:
+            raise ConfigFault([*keys, "probe_layer"], f"{name} has only {layers} decoder layers.")
 
 
-def _dataset_problem(dataset: Dataset, recipe: Recipe) -> str | None:
+def _check_training(config: Config, name: str, base: str, dataset: str, place: list[str]) -> Recipe:
+    """Checks a system with a recipe on a dataset, and the trainings that it needs first."""
+    system = config.systems[name]
+    try:
+        recipe = system.laid_over(config.recipes[base])
+    except ValidationError as error:
+        raise ConfigFault(place, f"{name} with {base}: {explain_first(error)}") from None
+    used = f"{base} as {name} changes it" if system.recipe else base
+    own, learnt_on = system.dataset or dataset, subwords_of(config, name, dataset)
+    if own != dataset and (problem := borrowing_problem(config, own, dataset)):
+        raise ConfigFault(["systems", name, "dataset"], problem)
+    problems = [
+        (dataset, _sets_problem(config.datasets[dataset])),
+        (own, _length_problem(config.datasets[own], recipe)),
+        (learnt_on, _vocabulary_problem(config.datasets[learnt_on], recipe)),
+    ]
+    for faulty, problem in problems:
+        if problem:
+            raise ConfigFault(["datasets", faulty], f"to train with {used}, {problem}.")
+    if problem := _system_problem(system, recipe):
+        raise ConfigFault(place, f"{name} with {base}: {problem}.")
+    for drafter in system.drafts:
+        _check_training(config, drafter, base, dataset, place)
+    if parent := system.init_from:
+        keys = ["systems", name, "init_from"]
+        _check_training(config, parent.system, parent.recipe, parent.dataset, keys)
+        if problem := parent_problem(config, name, recipe, dataset):
+            raise ConfigFault(keys, f"with the recipe {base}, {problem}")
+    return recipe
+
+
+def _sets_problem(dataset: Dataset) -> str | None:
     if not dataset.can_train:
         return "it needs `train`, and a validation set that is given or held out"
     if dataset.sets_with_source != dataset.set_names:
         return "`valid` and every test set need a `source`"
+    return None
+
+
+def _length_problem(dataset: Dataset, recipe: Recipe) -> str | None:
     if dataset.max_length >= recipe.batch_tokens:
         return f"max_length must be below the {recipe.batch_tokens} tokens of a batch"
+    return None
+
+
+def _vocabulary_problem(dataset: Dataset, recipe: Recipe) -> str | None:
     if dataset.vocabulary == "separate" and recipe.share_embeddings == "all":
         return "it needs a joint vocabulary, or the recipe `share_embeddings: decoder`"
     return None

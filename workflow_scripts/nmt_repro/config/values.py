@@ -1,8 +1,4 @@
-"""The kinds of value in a config, and the base of all its entries.
-
-Fingerprints leave out the settings that are at their default, so that a new setting does not
-orphan finished trainings. In return, no default of an entry may ever change.
-"""
+"""The kinds of value in a config, and the base of all its entries."""
 
 import re
 from typing import Annotated, Any, TypeVar
@@ -80,6 +76,7 @@ Several = Annotated[
     list[T], Field(min_length=1), BeforeValidator(_as_list), AfterValidator(_no_repeats)
 ]
 Seeds = Annotated[Several[Seed], BeforeValidator(_not_a_count)]
+MaxSeeds = Annotated[int, Field(gt=1, le=100)]
 
 
 class Settings(BaseModel):

@@ -71,8 +71,8 @@ def tuning_recipes(config: Config, name: str, study: Study) -> dict[str, Recipe]
 
 
 def _check_effect(config: Config, key: str, keys: list[str]) -> None:
-    if key == "gpu":
-        raise ConfigFault(keys, "`gpu` gives the same training, whatever its value.")
+    if key in ("gpu", "cut_outputs"):
+        raise ConfigFault(keys, f"`{key}` gives the same training, whatever its value.")
     if key == "precision" and config.precision:
         raise ConfigFault(keys, "the top-level `precision` would replace each of these values.")
 

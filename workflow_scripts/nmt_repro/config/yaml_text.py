@@ -1,7 +1,13 @@
 """Reads YAML 1.2, unlike Snakemake's own reader: `5e-4` is a number and `no` is Norwegian."""
 
+import hashlib
+import pickle
+import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+import ruamel.yaml
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.constructor import RoundTripConstructor
 from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent, ScalarEvent
@@ -37,6 +43,22 @@ _Constructor.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node
 
 
 def parse_yaml(text: str, origin: str, is_trusted: bool = False) -> Any:
+    """The project's own files are trusted. To spare each call their parsing, it is cached."""
+    if not is_trusted:
+        return _parse(text, origin, is_trusted)
+    version = f"{sys.implementation.cache_tag}-{ruamel.yaml.__version__}"
+    key = hashlib.sha256(Path(__file__).read_bytes() + f"{version}{text}".encode()).digest()
+    cache = Path(__file__).with_name("__pycache__") / f"{Path(origin).name}.{version}.pickle"
+    with suppress(OSError, EOFError, pickle.UnpicklingError):  # missing, or being written
+        if (stored := cache.read_bytes()).startswith(key):
+            return pickle.loads(stored[len(key) :])
+    values = _parse(text, origin, is_trusted)
+    with suppress(OSError):  # an installed project may be read-only
+        cache.write_bytes(key + pickle.dumps(values))
+    return values
+
+
+def _parse(text: str, origin: str, is_trusted: bool) -> Any:
     reader = YAML()
     reader.Constructor = _Constructor
     try:

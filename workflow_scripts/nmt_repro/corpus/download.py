@@ -2,7 +2,6 @@
 
 import shutil
 import time
-from collections.abc import Iterator
 from http import HTTPStatus
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import urllib3
 
 from nmt_repro.config.corpora import File
 from nmt_repro.errors import UserError
+from nmt_repro.jobs.mirrors import find_copy, wanted_checksum
 from nmt_repro.storage.hashes import checksum
 from nmt_repro.storage.records import Pin
 
@@ -24,15 +24,11 @@ def fetch(file: File, mirrors: list[Path], pin: Path, output: Path) -> None:
     """`pin` holds the checksum of the first copy of a file that is declared without one."""
     assert file.url
     algorithm = "md5" if file.md5 else "sha256"
-    declared = (file.sha256 or file.md5 or "").lower()
-    wanted = declared or (Pin.load(pin).sha256 if pin.exists() else "")
+    declared, wanted = file.sha256 or file.md5, wanted_checksum(file, pin)
     partial = output.with_name(f"{output.name}.part")
     output.parent.mkdir(parents=True, exist_ok=True)
 
-    def is_right(path: Path) -> bool:
-        return checksum(path, algorithm=algorithm) == wanted if wanted else path.name == output.name
-
-    if found := next(filter(is_right, _candidates(mirrors, output.name, file.size)), None):
+    if found := find_copy(file, output.name, mirrors, pin):
         shutil.copyfile(found, partial)
     else:
         if not wanted:  # nothing would show that an earlier call's part is of another version
@@ -40,8 +36,10 @@ def fetch(file: File, mirrors: list[Path], pin: Path, output: Path) -> None:
         faults = ""
         for url in file.url:
             fault = _download(url, partial)
-            if not fault and not (wanted and is_right(partial)):
-                fault = _wrong_content(partial, bool(wanted), pin if not declared else None)
+            if not fault and not (wanted and checksum(partial, algorithm=algorithm) == wanted):
+                fault = _wrong_content(
+                    partial, file.size, bool(wanted), pin if not declared else None
+                )
             if not fault:
                 break
             faults += f"Could not download {url}: {fault}\n"
@@ -58,15 +56,9 @@ def fetch(file: File, mirrors: list[Path], pin: Path, output: Path) -> None:
     partial.replace(output)
 
 
-def _candidates(mirrors: list[Path], name: str, size: int | None) -> Iterator[Path]:
-    """The files that might match, whatever they are called. Those of the right name come first."""
-    files = [path for mirror in mirrors for path in sorted(mirror.expanduser().rglob("*"))]
-    for path in sorted(files, key=lambda path: path.name != name):
-        if path.is_file() and size in (None, path.stat().st_size):
-            yield path
-
-
-def _wrong_content(partial: Path, has_wrong_checksum: bool, pin: Path | None) -> str | None:
+def _wrong_content(
+    partial: Path, size: int | None, has_wrong_checksum: bool, pin: Path | None
+) -> str | None:
     """Why a finished download is of no use, which is then deleted."""
     with partial.open("rb") as content:
         start = content.read(1024).lower().lstrip()
@@ -76,6 +68,8 @@ def _wrong_content(partial: Path, has_wrong_checksum: bool, pin: Path | None) ->
         fault = f"it has changed since its first download, which {pin} records."
     elif has_wrong_checksum:
         fault = "its checksum is wrong."
+    elif size not in (None, found := partial.stat().st_size):
+        fault = f"it has {found:,} bytes, and should have {size:,}."
     elif not start:
         fault = "the server sent nothing."
     else:

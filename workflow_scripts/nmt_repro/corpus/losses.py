@@ -1,9 +1,10 @@
-"""What a preparation loses of a dataset, in words for a warning before its training."""
+"""What a preparation with a tokeniser loses of a dataset."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from nmt_repro.config.corpora import Preparation
 from nmt_repro.config.languages import is_unspaced
+from nmt_repro.text.faults.findings import Finding
 from nmt_repro.text.metrics import is_meaningful, score_of_rows, sentence_statistics
 
 TOLERATED_BLEU = 1.0
@@ -24,7 +25,7 @@ def describe_round_trip(
         )
 
 
-def describe_ratio(pairs: Mapping[str, int], settings: Preparation) -> Iterator[str]:
+def find_word_ratio(pairs: Mapping[str, int], settings: Preparation) -> Iterator[Finding]:
     """`pairs` are those left after each filter."""
     dropped = pairs["within_length"] - pairs["within_ratio"]
     unmarked = [
@@ -33,8 +34,11 @@ def describe_ratio(pairs: Mapping[str, int], settings: Preparation) -> Iterator[
         if is_unspaced(language) and (settings.is_raw or tokenizer not in ("jieba", "mecab"))
     ]
     if unmarked and not settings.limits_subwords and dropped > TOLERATED_SHARE * pairs["read"]:
-        yield (
+        cause = (
             f"max_ratio drops {dropped:,} of {pairs['read']:,} training pairs "
             f"({dropped / pairs['read']:.0%}). It counts words, which the script of {unmarked[0]} "
-            "does not mark. `segmentation: sentencepiece` or `clean: subwords` counts subwords."
+            "does not mark"
+        )
+        yield Finding(
+            "word_ratio", "The training text", cause, "`clean: subwords` counts subwords."
         )

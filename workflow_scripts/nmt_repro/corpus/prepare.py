@@ -4,6 +4,7 @@ The text is streamed on all cores. Memory goes to the counts of its words alone.
 """
 
 import math
+import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -15,8 +16,9 @@ from typing import IO, NamedTuple
 from nmt_repro.config.corpora import Preparation
 from nmt_repro.corpus.cleaning import FILTERS, Pair, has_nul, subwords_pass, words_fault
 from nmt_repro.corpus.dictionaries import write_dictionaries
+from nmt_repro.corpus.inheritance import inherit_dictionaries
 from nmt_repro.corpus.learning import learn_codes, learn_sentencepiece
-from nmt_repro.corpus.losses import describe_ratio
+from nmt_repro.corpus.losses import find_word_ratio
 from nmt_repro.corpus.parallel import in_chunks
 from nmt_repro.errors import UserError
 from nmt_repro.paths import PREPARATION_RECORD, SIDES
@@ -66,8 +68,14 @@ class Chunk(NamedTuple):
 
 
 def prepare(
-    preparation: Preparation, train: Bitext, valid: Bitext, threads: int, folder: Path
+    preparation: Preparation,
+    train: Bitext,
+    valid: Bitext,
+    threads: int,
+    folder: Path,
+    inherited: Path | None = None,
 ) -> None:
+    """With `inherited`, it takes the subwords of that folder and learns none."""
     folder.mkdir(parents=True, exist_ok=True)
     words, codes = Words.of_both_sides(preparation), codes_files(preparation, folder)
     with TemporaryFile("w+", encoding="utf-8", newline="\n", dir=folder) as cleaned:
@@ -75,7 +83,9 @@ def prepare(
         _require_pairs(tokenized, train, preparation)
         for file in dict.fromkeys(codes):
             sides = [side for side in (0, 1) if codes[side] == file]
-            if preparation.is_raw:
+            if inherited:
+                shutil.copyfile(inherited / file.name, file)
+            elif preparation.is_raw:
                 step = math.ceil(tokenized.pairs[None] / SAMPLED_PAIRS)
                 sample = (row[s] for row in islice(_reread(cleaned), 0, None, step) for s in sides)
                 learn_sentencepiece(sample, preparation.bpe_merges, train, file)
@@ -98,10 +108,14 @@ def prepare(
     ]
     _require_pairs(_write([segment(lines)], folder / "valid"), valid, preparation)
 
+    if inherited:
+        vocabulary = inherit_dictionaries(inherited, segmented.tokens, train, folder)
+    else:
+        vocabulary = write_dictionaries(segmented.tokens, subwords, preparation, folder)
     PreparationRecord(
         digest=checksum(*dict.fromkeys(codes), *(folder / f"train.{side}" for side in SIDES)),
         pairs=tokenized.left() | {"kept": segmented.pairs[None]},
-        vocabulary=write_dictionaries(segmented.tokens, subwords, preparation, folder),
+        vocabulary=vocabulary,
     ).save(folder / PREPARATION_RECORD)
 
 
@@ -156,7 +170,7 @@ def _write(chunks: Iterable[Chunk], prefix: Path) -> Tally:
 
 def _require_pairs(tally: Tally, text: Bitext, settings: Preparation) -> None:
     if not tally.pairs[None]:
-        causes = list(describe_ratio(tally.left(), settings)) or [
+        causes = [f"{f.cause}. {f.remedy}" for f in find_word_ratio(tally.left(), settings)] or [
             "each has an empty side or a NUL byte, or is outside "
             f"max_length ({settings.max_length}) or max_ratio ({settings.max_ratio})."
         ]

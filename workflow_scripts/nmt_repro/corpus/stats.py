@@ -1,13 +1,14 @@
 """Checks a dataset's validation and test sets before it is trained on, and counts it."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from nmt_repro.config.corpora import Preparation, Published
 from nmt_repro.corpus.dictionaries import read_numbers
-from nmt_repro.corpus.losses import describe_ratio, describe_round_trip
-from nmt_repro.corpus.subset import plain
+from nmt_repro.corpus.losses import describe_round_trip, find_word_ratio
 from nmt_repro.errors import UserError
+from nmt_repro.jobs.arguments import DataChecks
 from nmt_repro.paths import DICTIONARY, PREPARATION_RECORD, SIDES
 from nmt_repro.storage.records import (
     DataStats,
@@ -15,6 +16,17 @@ from nmt_repro.storage.records import (
     PreparationRecord,
     PublishedCount,
     SubsetRecord,
+)
+from nmt_repro.storage.text_origin import TEXT_ORIGIN
+from nmt_repro.text.faults.direction import find_swapped
+from nmt_repro.text.faults.findings import Finding, refuse
+from nmt_repro.text.faults.parts import Inspection
+from nmt_repro.text.faults.scored import find_in_references
+from nmt_repro.text.overlap import (
+    comparable,
+    refuse_overlap,
+    refuse_repeated_validation,
+    sources_of,
 )
 from nmt_repro.text.reading.bitext import Bitext, Segment, format_of
 from nmt_repro.text.reading.lines import write_lines
@@ -37,12 +49,18 @@ def write_stats(
     train: Bitext,
     talks: list[Bitext],
     sets: dict[str, Bitext],
+    checks: DataChecks,
     subsetting: list[Path],
     subwords: Path,
     output: Path,
 ) -> None:
     """`talks` are the training files that name TED talks. The sets are exported beside `output`."""
     segments = {name: text.segments() for name, text in sets.items()}
+    prepared = PreparationRecord.load(subwords / PREPARATION_RECORD)
+    findings = [*find_word_ratio(prepared.pairs, preparation), *_find_in_downloads(checks, sets)]
+    for set_segments in segments.values():
+        findings += find_in_references(set_segments, preparation, checks.metrics)
+    refuse(findings, checks.dataset, checks.accept)
     for old in output.parent.glob("sets/*"):
         old.unlink()
     exported = {
@@ -51,16 +69,22 @@ def write_stats(
     }
 
     # The training targets of the sources that also occur in one of the sets.
-    trained = {
-        plain(s.source): set[str]() for set_segments in segments.values() for s in set_segments
-    }
+    wanted = {source for set_segments in segments.values() for source in sources_of(set_segments)}
+    trained: dict[str, set[str]] = {}
     for source, target in train.rows():
-        if (source := plain(source)) and source in trained:
-            trained[source].add(plain(target))
+        if (source := comparable(source)) in wanted:
+            trained.setdefault(source, set()).add(comparable(target))
+    if checks.refuses_overlap:
+        refuse_repeated_validation(segments)
+        for name, set_segments in segments.items():
+            refuse_overlap(name, set_segments, trained)
     trained_talks = {talk for text in talks for talk in _talks(text)}
 
     def count(name: str) -> EvaluationSetStats:
-        found = [(trained[plain(s.source)], map(plain, s.references)) for s in segments[name]]
+        found = [
+            (trained.get(comparable(s.source), set()), map(comparable, s.references))
+            for s in segments[name]
+        ]
         own_talks = _talks(sets[name]) if trained_talks else set()
         return EvaluationSetStats(
             sentences=len(found),
@@ -71,12 +95,12 @@ def write_stats(
             unknown=exported[name].unknown,
         )
 
-    prepared = PreparationRecord.load(subwords / PREPARATION_RECORD)
     pairs = {name: n for path in subsetting for name, n in SubsetRecord.load(path).pairs.items()}
     pairs |= {name: n for name, n in prepared.pairs.items() if name not in pairs}
     warnings = [warning for name in sets for warning in exported[name].warnings]
     ours = {"pairs": pairs, "vocabulary": prepared.vocabulary}
     ours["sets"] = {name: len(set_segments) for name, set_segments in segments.items()}
+    checks.origin.save(output.with_name(TEXT_ORIGIN))
     DataStats(
         key=key,
         pairs=pairs,
@@ -89,8 +113,20 @@ def write_stats(
             for name, number in numbers.items()
             if name in ours[kind]
         ],
-        warnings=[*describe_ratio(prepared.pairs, preparation), *warnings],
+        warnings=[*(f"{f.cause}." for f in findings if f.kind == "word_ratio"), *warnings],
     ).save(output)
+
+
+def _find_in_downloads(checks: DataChecks, sets: dict[str, Bitext]) -> Iterator[Finding]:
+    if checks.downloads:
+        texts = [
+            *(text for text in sets.values() if text not in checks.downloads),
+            *checks.downloads,
+        ]
+        parts = [part for text in texts for part in Inspection.of_each_part(text)]
+        yield from (f for part in parts if part.text in checks.downloads for f in part.findings())
+        languages = checks.downloads[0].languages
+        yield from find_swapped([(part.name, part.profiles) for part in parts], languages)
 
 
 def _export(segments: list[Segment], settings: Preparation, folder: Path, stem: Path) -> Exported:
@@ -121,7 +157,7 @@ def _export(segments: list[Segment], settings: Preparation, folder: Path, stem: 
 
 
 def _unknown_share(sentences: list[list[str]], dictionary: Path) -> float:
-    """Of the tokens that become <unk>, or are bytes."""
+    """Returns the share of the tokens that become <unk>, or are bytes."""
     known = {token for token in read_numbers(dictionary) if not BYTE.fullmatch(token)}
     unknown = sum(token not in known for sentence in sentences for token in sentence)
     return round(unknown / sum(map(len, sentences)), 5)

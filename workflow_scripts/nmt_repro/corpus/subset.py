@@ -4,7 +4,7 @@ import hashlib
 import heapq
 import random
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from nmt_repro.config.corpora import TEST, VALID, HoldOut, Preparation
@@ -13,6 +13,7 @@ from nmt_repro.corpus.parallel import in_chunks
 from nmt_repro.errors import UserError
 from nmt_repro.jobs.arguments import Subsetting
 from nmt_repro.storage.records import SubsetRecord
+from nmt_repro.text.overlap import comparable, plain
 from nmt_repro.text.reading.bitext import Bitext
 from nmt_repro.text.reading.lines import write_pairs
 from nmt_repro.text.subwords import MAX_POSITIONS
@@ -23,33 +24,32 @@ MAX_CHARACTERS = 1000  # of a pair's side that is drawn at random
 Pair = Sequence[str]
 
 
-def plain(line: str) -> str:
-    """The form in which two sentences are compared."""
-    return " ".join(line.split())
-
-
 def take_subset(
     subsetting: Subsetting, train: Bitext, avoided: list[Bitext], threads: int, output: Path
 ) -> None:
-    """Beside the record `output`: train, and valid and test, which may be empty."""
+    """Writes train, valid and test beside the record `output`. The two sets may be empty."""
     folder = output.parent
     hold_out, indices = subsetting.hold_out, set[int]()
+    is_loose = subsetting.matching == "loose"
+    form = comparable if is_loose else plain
     taken: tuple[set[str], set[str]] = set(), set()
     if subsetting.cleaning:
         indices, valid = _every(train, hold_out, subsetting.cleaning, threads)
         sets = {VALID: valid}
     else:
-        sets = _at_random(train, hold_out) if hold_out.sets else {}
+        sets = _at_random(train, hold_out, form) if hold_out.sets else {}
         for source, target in (pair for pairs in sets.values() for pair in pairs):
-            taken[0].add(plain(source))
+            taken[0].add(form(source))
             taken[1].add(plain(target))
-    sources = {plain(row[0]) for text in avoided for row in text.rows()}
-    if avoided:
-        sources |= {plain(source) for pairs in sets.values() for source, _ in pairs}
+    given = {form(row[0]) for text in avoided for row in text.rows()}
+    sources = given | {form(p[0]) for ps in sets.values() for p in ps if avoided or is_loose}
+    if is_loose:
+        sources.discard("")
+        sets = {name: _without(pairs, given, name, train) for name, pairs in sets.items()}
 
     def remaining(left: Counter[str]) -> Iterator[Pair]:
         for index, pair in enumerate(train.rows()):
-            source, target = map(plain, pair)
+            source, target = form(pair[0]), plain(pair[1])
             left["read"] += 1
             if index not in indices and source not in taken[0] and target not in taken[1]:
                 left["not_held_out"] += 1
@@ -72,14 +72,23 @@ def take_subset(
     steps = {
         "read": True,
         "not_held_out": sets,
-        "not_in_sets": avoided,
+        "not_in_sets": avoided or left["not_in_sets"] < left["not_held_out"],
         "sampled": subsetting.sample,
     }
     SubsetRecord(pairs={s: left[s] for s, is_used in steps.items() if is_used}).save(output)
 
 
-def _at_random(train: Bitext, hold_out: HoldOut) -> dict[str, list[Pair]]:
-    """The pairs with the lowest hashes, so the order of the files has no part in it.
+def _without(pairs: list[Pair], given: set[str], name: str, train: Bitext) -> list[Pair]:
+    """Returns the pairs of a drawn set whose sources are in none of the given sets."""
+    if left := [pair for pair in pairs if comparable(pair[0]) not in given]:
+        return left
+    raise UserError(f"The given sets have every sentence that is drawn from {train} for {name}.")
+
+
+def _at_random(
+    train: Bitext, hold_out: HoldOut, form: Callable[[str], str]
+) -> dict[str, list[Pair]]:
+    """Draws the pairs with the lowest hashes, so the order of the files has no part in it.
 
     No sentence of either language is in two of them.
     """
@@ -98,7 +107,7 @@ def _at_random(train: Bitext, hold_out: HoldOut) -> dict[str, list[Pair]]:
     size = hold_out.size or min(DEFAULT_SIZE, count // DEFAULT_SHARE)
     seen, distinct = set[tuple[int, str]](), []
     for _, pair in candidates:
-        if seen.isdisjoint(sides := list(enumerate(map(plain, pair)))):
+        if seen.isdisjoint(sides := [(0, form(pair[0])), (1, plain(pair[1]))]):
             seen.update(sides)
             distinct.append(pair)
     if not 0 < size * len(names) <= len(distinct):

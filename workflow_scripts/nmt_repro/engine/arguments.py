@@ -62,6 +62,7 @@ def _model(recipe: Optimization) -> Options:
         "decoder-layers": recipe.decoder_layers,
         "share-all-embeddings": recipe.share_embeddings == "all",
         "share-decoder-input-output-embed": recipe.share_embeddings == "decoder",
+        "activation-fn": recipe.activation,
         "dropout": recipe.dropout,
         "attention-dropout": recipe.attention_dropout,
         "activation-dropout": recipe.activation_dropout,
@@ -127,6 +128,7 @@ def _method(method: MethodSettings) -> Options:
             "arch": "funmt",
             "task": "funmt_translation",
             "criterion": "funmt",
+            "second-decoder": method.second_decoder,
             "agreement-layer": method.k,
             "lambda-r": method.lambda_r,
             "lambda-a": method.lambda_a,
@@ -138,10 +140,11 @@ def _method(method: MethodSettings) -> Options:
             "dropnet-rate": method.dropnet_rate,
         }
     if method.module:
+        kind = "funmt_method" if method.reverse_decoder else "method"
         options |= {
-            "arch": "method",
+            "arch": kind,
             "task": "method_translation",
-            "criterion": "method",
+            "criterion": kind,
             "method": method.module,
             "method-options": json.dumps(method.options),
         }

@@ -1,4 +1,4 @@
-"""What the heads of a parallel encoder attend to (Parallel Attention's Figures 5 and 6)."""
+"""What the heads of a parallel encoder attend to."""
 
 import math
 from pathlib import Path
@@ -10,20 +10,25 @@ from torch import Tensor
 from nmt_repro.engine.translator import Translator, chosen_weights
 from nmt_repro.errors import UserError
 from nmt_repro.jobs.arguments import Member
-from nmt_repro.storage.paper_records import Attention
+from nmt_repro.storage.paper_records import Attention, Measurement
 from nmt_repro.text.reading.bitext import Bitext
+from nmt_repro_fairseq.tuned.layers import is_plain_encoder
 
 SENTENCES = 200
 DRAWN_LENGTH = 9  # the most tokens that a panel can label in a column of print
 
 
-def attention(key: str, members: list[Member], text: Bitext, gpu: bool, output: Path) -> None:
+def attention(
+    head: Measurement, members: list[Member], text: Bitext, gpu: bool, output: Path
+) -> None:
     [member] = members
     with Translator.open(member.training, member.search, gpu) as translator:
         translator.decoder.load(chosen_weights(member))
     encoder, dictionary = translator.decoder.model.encoder, translator.dictionaries[0]
     if len(encoder.layers) != 2 or len(getattr(encoder.layers[0], "branches", ())) < 2:
         raise UserError(f"{member.system} needs several branches and a final layer for its maps.")
+    if not is_plain_encoder(encoder):
+        raise UserError(f"The maps are those of fairseq's layers, which {member.system} changes.")
     sentences = [
         numbers for numbers in translator.numbers(text.columns()[0], 0) if len(numbers) > 1
     ]
@@ -35,7 +40,7 @@ def attention(key: str, members: list[Member], text: Bitext, gpu: bool, output: 
         ]
         drawn_maps = head_maps(encoder, drawn.to(translator.decoder.device))
     Attention(
-        key=key,
+        **dict(head),
         tokens=[dictionary[number] for number in drawn.tolist()],
         maps=drawn_maps.double().round(decimals=4).tolist(),
         branch_contrast=[branch_contrast(layer_map[:-1]) for layer_map in maps],
@@ -44,7 +49,10 @@ def attention(key: str, members: list[Member], text: Bitext, gpu: bool, output: 
 
 
 def head_maps(encoder: Any, tokens: Tensor) -> Tensor:
-    """Of each branch's first layer and then of the final one: layer x head x query x key."""
+    """Returns the attention of each branch's first layer, and then of the final layer.
+
+    Its shape is layer x head x query x key.
+    """
     branches, final = encoder.layers
     embedded = encoder.forward_embedding(tokens.unsqueeze(0))[0].transpose(0, 1)
     layers = [(branch[0], embedded) for branch in branches.branches]

@@ -1,7 +1,7 @@
 """A model folder's checkpoints: writing, listing and averaging them.
 
 Selection chooses among the numbered ones, which have fairseq's names. checkpoint_last.pt is the one
-to resume from: a link to the newest of those, or a file of its own that was saved since.
+to resume from: a link to the newest of those or a copy of it, or a state that was saved since.
 """
 
 import errno
@@ -20,14 +20,16 @@ import torch
 import nmt_repro_fairseq  # noqa: F401  (registers the models, and lets torch load checkpoints)
 from nmt_repro import paths
 from nmt_repro.errors import UserError
+from nmt_repro.storage.atomic import replacing
 from nmt_repro.storage.records import Pruned, TrainingRecord, way_out
-
-KEPT = 10  # selection considers no earlier ones
-Group = tuple[Path, ...]  # checkpoints to average, in the order of training
+from nmt_repro.storage.selections import KEPT, mean_file
 
 
 def saved_checkpoints(folder: Path) -> list[Path]:
-    """In the order of training. `checkpoint3.pt` ends the epoch that has `checkpoint_3_250.pt`."""
+    """Returns the checkpoints in the order of training.
+
+    `checkpoint3.pt` ends the epoch that has `checkpoint_3_250.pt`.
+    """
     position = {}
     for path in folder.glob("checkpoint*.pt"):
         if match := re.fullmatch(r"checkpoint_?(\d+)(?:_(\d+))?\.pt", path.name):
@@ -36,7 +38,10 @@ def saved_checkpoints(folder: Path) -> list[Path]:
 
 
 def final_checkpoints(folder: Path) -> dict[Path, int]:
-    """Those with which the training ended, and their updates. Some may have been pruned since."""
+    """Returns the checkpoints with which the training ended, and their updates.
+
+    Some may have been pruned since.
+    """
     if (folder / paths.PRUNED).exists():
         return {folder / name: n for name, n in Pruned.load(folder / paths.PRUNED).updates.items()}
     record = TrainingRecord.load(folder / paths.TRAINING_RECORD)
@@ -70,34 +75,40 @@ def resume_point(folder: Path) -> Path | None:
 
 
 def write(state: dict[str, Any], path: Path) -> None:
-    """All or nothing, through a kill, a full disk or a loss of power."""
-    partial = path.with_suffix(".tmp")
+    """Writes the whole checkpoint or none, even through a kill, a full disk or a loss of power."""
     try:
-        with partial.open("wb") as file:
+        with replacing(path) as partial, partial.open("wb") as file:
             torch.save(state, file)
             file.flush()
             os.fsync(file.fileno())
     except (OSError, RuntimeError) as error:
-        partial.unlink(missing_ok=True)
         # torch reports a failed write as a RuntimeError of its own.
         raise (error.__context__ if isinstance(error.__context__, OSError) else error) from None
-    partial.replace(path)
 
 
 def tidy(folder: Path, resumable: int = 2) -> None:
-    """After a numbered save: link to it, and shed what neither selection nor resuming needs.
+    """Links to the newest checkpoint, and deletes what neither selection nor resuming needs.
 
     The last `resumable` keep their optimiser, in case the newest is damaged.
     """
     checkpoints = saved_checkpoints(folder)
-    link = folder / "checkpoint_link.tmp"
-    link.unlink(missing_ok=True)
-    link.symlink_to(checkpoints[-1].name)
-    link.replace(folder / paths.LAST_CHECKPOINT)
+    make_last(checkpoints[-1])
     for old in [*checkpoints[:-KEPT], *folder.glob("checkpoint*.tmp")]:
         old.unlink()
     for previous in checkpoints[-3:-resumable]:
         drop_optimizer(previous)
+
+
+def make_last(checkpoint: Path) -> None:
+    """Makes checkpoint_last.pt a link to this checkpoint, or a copy where links cannot be made."""
+    last, link = (checkpoint.with_name(n) for n in (paths.LAST_CHECKPOINT, "checkpoint_link.tmp"))
+    link.unlink(missing_ok=True)
+    try:
+        link.symlink_to(checkpoint.name)
+    except OSError:  # mounted drives refuse with all sorts of errors
+        write(load(checkpoint), last)
+    else:
+        link.replace(last)
 
 
 def drop_optimizer(checkpoint: Path) -> None:
@@ -121,15 +132,6 @@ def load(checkpoint: Path) -> dict[str, Any]:
 
 def updates_of(state: dict[str, Any]) -> int:
     return state["optimizer_history"][-1]["num_updates"]
-
-
-def mean_file(group: Sequence[Path]) -> Path:
-    """Where pruning keeps the mean of checkpoints that it deletes."""
-    return group[0].with_name(f"checkpoint_mean_of_last_{len(group)}.pt")
-
-
-def is_available(group: Sequence[Path]) -> bool:
-    return all(map(Path.exists, group)) or (len(group) > 1 and mean_file(group).exists())
 
 
 def average_weights(

@@ -14,7 +14,11 @@ from fairseq.data.data_utils import collate_tokens
 from torch import Tensor
 
 from nmt_repro import paths
+from nmt_repro.config.frozen import read_stored
+from nmt_repro.config.schema import MethodSettings
 from nmt_repro.engine import checkpoints
+from nmt_repro.jobs.training import DRAFT_EXTRA
+from nmt_repro.storage.records import TrainingRecord
 from nmt_repro_fairseq.method import Method
 from nmt_repro_fairseq.targets import BOS, EOS, PAD
 from nmt_repro_fairseq.tuned.layers import tune
@@ -22,10 +26,12 @@ from nmt_repro_fairseq.tuned.search import BeamSearch, Found
 
 BATCH_TOKENS = {"cpu": 1024, "cuda": 4096}  # of the sources
 # Drafts shape the weights of a model that trains on them, so no recipe's search may change them.
-DRAFTING = dict(beam=1, length_penalty=1, max_output_ratio=2, max_output_extra=10)
+DRAFTING = dict(beam=1, length_penalty=1, max_output_extra=DRAFT_EXTRA)
 
 
 class Decoder:
+    draft_ratio = MethodSettings().draft_ratio
+
     def __init__(self, checkpoint: Path, device: str) -> None:
         """The model that `checkpoint` describes, without its weights."""
         self.read = cache(checkpoints.load)  # several candidates share each checkpoint
@@ -51,7 +57,8 @@ class Decoder:
         return own + sum(drafter.parameters for drafter in self.drafters)
 
     def drafts(self, sources: Sequence[Tensor]) -> list[Tensor]:
-        return [torch.tensor([*tokens, EOS]) for tokens in self.search(sources, **DRAFTING)]
+        found = self.search(sources, **DRAFTING, max_output_ratio=self.draft_ratio)
+        return [torch.tensor([*tokens, EOS]) for tokens in found]
 
     def search(self, sources: Sequence[Tensor], **options: Any) -> list[list[int]]:
         search = BeamSearch(self.task.target_dictionary, **options)
@@ -69,7 +76,11 @@ class Decoder:
             return self.model.translate(memories, search)
 
         batches = list(_batches(list(map(len, sources)), BATCH_TOKENS[self.device]))
-        with _one_batch_on_each_core() if self.device == "cpu" else nullcontext(map) as each_of:
+        # A user's method may keep a batch's states on its modules, so it gets one batch at a time.
+        has_threads = self.device == "cpu" and not type(self.model).__module__.startswith(
+            "methods."
+        )
+        with _one_batch_on_each_core() if has_threads else nullcontext(map) as each_of:
             found = dict(zip(chain(*batches), chain(*each_of(best, batches)), strict=True))
         return [[token for token in found[n].tokens if token != BOS] for n in range(len(sources))]
 
@@ -88,11 +99,15 @@ def _one_batch_on_each_core() -> Iterator[Any]:
 def drafters_in(folder: Path, device: str) -> list[Decoder]:
     """A model's own copies of those that wrote its drafts."""
     files = sorted(folder.glob(paths.DRAFTER.format("*")))
-    return [Decoder(file, device).load([file]) for file in files]
+    drafters = [Decoder(file, device).load([file]) for file in files]
+    for drafter in drafters:
+        settings = TrainingRecord.load(folder / paths.TRAINING_RECORD).settings
+        drafter.draft_ratio = read_stored(MethodSettings, settings["method"]).draft_ratio
+    return drafters
 
 
 def _batches(lengths: list[int], tokens: int) -> Iterator[list[int]]:
-    """Of sentences of like length, the longest first."""
+    """Yields batches of sentences of like length, with the longest first."""
     order, start = sorted(range(len(lengths)), key=lambda number: -lengths[number]), 0
     while start < len(order):
         size = max(1, tokens // lengths[order[start]])

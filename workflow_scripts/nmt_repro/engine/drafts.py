@@ -13,13 +13,16 @@ from nmt_repro import paths
 from nmt_repro.config.schema import Search
 from nmt_repro.engine.translator import Translator
 from nmt_repro.errors import UserError
+from nmt_repro.storage.atomic import replacing
 from nmt_repro.storage.locks import locked
 from nmt_repro.storage.records import Drafts, TrainingRecord
 
 SHARD = 200_000  # sentences
 
 
-def draft(training: Path, binary: Path, gpu: bool, output: Path) -> None:
+def draft(
+    training: Path, binary: Path, gpu: bool, output: Path, ratio: float = 2, code: str = ""
+) -> None:
     folder, start = output.parent, time.monotonic()
     for words in (training.parent / paths.VOCABULARY).glob(paths.DICTIONARY.format(side="*")):
         if words.read_bytes() != (binary / words.name).read_bytes():
@@ -28,7 +31,8 @@ def draft(training: Path, binary: Path, gpu: bool, output: Path) -> None:
                 f"Restore those, or train it again with `{paths.COMMAND} retrain`."
             )
     folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder), Translator.open(training, Search(), gpu) as translator:
+    with locked(folder), Translator.open(training, Search(), gpu, code) as translator:
+        translator.decoder.draft_ratio = ratio
         translator.decoder.load(translator.checkpoints[-1:])
         sentences = written = 0
         for split in ("train", "valid"):
@@ -41,8 +45,8 @@ def draft(training: Path, binary: Path, gpu: bool, output: Path) -> None:
                     builder = MMapIndexedDatasetBuilder(f"{stem}.bin", np.int32)
                     for draft in translator.decoder.drafts(shard):
                         builder.add_item(draft)
-                    builder.finalize(f"{stem}.tmp")
-                    Path(f"{stem}.tmp").replace(f"{stem}.idx")
+                    with replacing(Path(f"{stem}.idx")) as index:
+                        builder.finalize(str(index))
                     written += len(shard)
     # The shards of an earlier attempt count at this one's speed.
     seconds = (time.monotonic() - start) * sentences / (written or sentences)

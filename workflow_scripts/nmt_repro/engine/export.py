@@ -5,19 +5,25 @@ import shutil
 from argparse import Namespace
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 
 from nmt_repro import paths
 from nmt_repro.config.corpora import Preparation
+from nmt_repro.config.frozen import read_stored
 from nmt_repro.engine import checkpoints
-from nmt_repro.errors import naming_files
+from nmt_repro.engine.translator import Translator, reads_composed
+from nmt_repro.errors import UserError, naming_files
 from nmt_repro.jobs.arguments import FinishedRun, Toolkit
+from nmt_repro.storage.atomic import replacing
 from nmt_repro.storage.locks import locked
 from nmt_repro.storage.records import FORMAT_VERSION
-from nmt_repro_fairseq.export import without_reverse_decoder
+from nmt_repro_fairseq.export import (
+    NotPlainError,
+    transformer_weights,
+    without_reverse_decoder,
+)
 
 PACKAGE = paths.SCRIPTS / "nmt_repro"
 SEGMENTERS = {"jieba": ["jieba"], "mecab": ["mecab-python3", "ipadic"]}
@@ -25,21 +31,28 @@ SEGMENTERS = {"jieba": ["jieba"], "mecab": ["mecab-python3", "ipadic"]}
 
 def export(run: FinishedRun, toolkit: Toolkit, folder: Path) -> None:
     folder = folder.resolve()
-    with naming_files(), locked(run.training.parent, shared=True):
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder.parent) as scratch:  # all or nothing
-            whole = Path(scratch, "export")
-            shutil.copytree(run.training.parent / paths.VOCABULARY, whole)
-            write = _write_for_fairseq if toolkit == "fairseq" else _write_for_ctranslate2
-            write(_plain_checkpoint(run), whole)
-            _write_program(run, toolkit, whole)
-            whole.replace(folder)
+    with naming_files(), locked(run.training.parent, shared=True), replacing(folder) as whole:
+        shutil.copytree(run.training.parent / paths.VOCABULARY, whole)
+        write = _write_for_fairseq if toolkit == "fairseq" else _write_for_ctranslate2
+        write(_plain_checkpoint(run), whole)
+        _write_program(run, toolkit, whole)
     print(f"Ready: {folder}. Its README.md says how to use it.")
 
 
 def _plain_checkpoint(run: FinishedRun) -> dict[str, Any]:
     state = checkpoints.load(run.training.parent / paths.LAST_CHECKPOINT)
-    state = without_reverse_decoder(state | {"model": checkpoints.average_weights(run.weights)})
+    state |= {"model": checkpoints.average_weights(run.weights)}
+    if run.record.settings["method"].get("module"):
+        code = run.record.settings.get("search_code", "")
+        decoder = Translator(run.training, run.search, code=code).decoder.load(run.weights)
+        try:
+            state |= {"model": transformer_weights(decoder.model, decoder.task)}
+        except NotPlainError as obstacle:
+            raise UserError(
+                f"{run.record.system} cannot be exported: {obstacle}, and an export decodes as a "
+                f"plain Transformer. `{paths.COMMAND} translate` works with every run."
+            ) from None
+    state = without_reverse_decoder(state)
     state["cfg"]["task"]["data"] = "."
     return state
 
@@ -53,6 +66,9 @@ def _write_for_fairseq(state: dict[str, Any], folder: Path) -> None:
 
 def _write_for_ctranslate2(state: dict[str, Any], folder: Path) -> None:
     from ctranslate2.converters import FairseqConverter  # the CUDA environment lacks it
+
+    if (activation := state["cfg"]["model"].activation_fn) in ("tanh", "linear"):
+        raise UserError(f"CTranslate2 has no `activation: {activation}`. Export to fairseq.")
 
     options = Namespace(**vars(state["cfg"]["model"]) | {"task": "translation"})
     torch.save(state | {"args": options}, checkpoint := folder / "model.pt")
@@ -69,11 +85,12 @@ def _write_program(run: FinishedRun, toolkit: Toolkit, folder: Path) -> None:
     shutil.copyfile(PACKAGE / f"standalone/with_{toolkit}.py", folder / "search.py")
     shutil.copyfile(paths.PROJECT / "LICENSE", folder / "LICENSE")
 
-    preparation = Preparation(**run.record.settings["preparation"])
+    preparation = read_stored(Preparation, run.record.settings["preparation"])
     settings = {
         "format_version": FORMAT_VERSION,
         "selection": run.selection,
         "decodes_entities": run.record.decodes_entities,
+        "composes_accents": reads_composed(run.training.parent),
         "preparation": preparation.model_dump()
         | {"tokenizers": preparation.tokenizers, "dotless": preparation.dotless},
         "search": run.search.model_dump(exclude={"selections"}),

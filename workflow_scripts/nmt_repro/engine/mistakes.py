@@ -1,4 +1,4 @@
-"""Training sentences that a model still gets wrong: candidates for FUNMT's Table 1."""
+"""Finds training sentences that a model still gets wrong."""
 
 from itertools import islice
 from pathlib import Path
@@ -7,14 +7,16 @@ from sacrebleu import sentence_chrf
 
 from nmt_repro.engine.translator import Translator, chosen_weights
 from nmt_repro.jobs.arguments import Member
-from nmt_repro.storage.paper_records import Sentence, Sentences
+from nmt_repro.storage.paper_records import Measurement, Sentence, Sentences
 from nmt_repro.text.reading.bitext import Bitext
 
 TRIED, SHOWN = 200, 6
 CHARACTERS = range(10, 120)  # of both sides, so that an example fits into a table
 
 
-def mistakes(key: str, members: list[Member], text: Bitext, gpu: bool, output: Path) -> None:
+def mistakes(
+    head: Measurement, members: list[Member], text: Bitext, gpu: bool, output: Path
+) -> None:
     """The nearest misses, since a pair that is far off is more often noise in the corpus."""
     [member] = members
     fitting = (r for r in enumerate(text.rows(), 1) if all(len(s) in CHARACTERS for s in r[1]))
@@ -36,4 +38,4 @@ def mistakes(key: str, members: list[Member], text: Bitext, gpu: bool, output: P
     ]
     wrong.sort(key=lambda s: -sentence_chrf(s.translations[member.system], [s.reference]).score)
     counts = {"tried": len(rows), "wrong": len(wrong)}
-    Sentences(key=key, sentences=wrong[:SHOWN], counts=counts).save(output)
+    Sentences(**dict(head), sentences=wrong[:SHOWN], counts=counts).save(output)

@@ -26,7 +26,7 @@ def _uses_tf32(gpu: bool) -> bool:
 
 @contextmanager
 def tensor_cores(gpu: bool) -> Iterator[None]:
-    """For a training's own passes. Validation and decoding stay in true fp32."""
+    """Allows TF32 in a training's own passes. Validation and decoding stay in true fp32."""
     torch.backends.cuda.matmul.allow_tf32 = _uses_tf32(gpu)
     try:
         yield
@@ -46,7 +46,7 @@ def arithmetic(precision: str, gpu: bool) -> str:
 
 
 def use_mixed_precision(criterion: Any, device: str) -> None:
-    """In training and validation. The criterion calls the model."""
+    """Runs the criterion, and so the model, in mixed precision in training and validation."""
     dtype = mixed_dtype(device == "cuda")
     criterion.forward = torch.autocast(device, dtype)(criterion.forward)
 

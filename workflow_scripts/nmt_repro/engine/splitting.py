@@ -15,7 +15,7 @@ def is_out_of_memory(error: Exception) -> bool:
 
 
 def split_batch(batch: Batch, parts: int) -> list[Batch]:
-    """By sentences, each part with the padding of the whole."""
+    """Splits a batch by sentences. Each part keeps the padding of the whole."""
     if parts == 1 or not batch:
         return [batch]
     size, pieces = -(-batch["nsentences"] // parts), []

@@ -14,9 +14,12 @@ from nmt_repro.config.schema import Optimization
 from nmt_repro.engine import checkpoints
 from nmt_repro.engine.arguments import fairseq_arguments
 from nmt_repro.engine.continuation import continue_shorter
-from nmt_repro.engine.curves import read_curve
+from nmt_repro.engine.curves import frequency_bits, read_curve
 from nmt_repro.engine.device import require_device
+from nmt_repro.engine.flops import count_flops
 from nmt_repro.engine.launch import launch
+from nmt_repro.engine.method_code import keep_code
+from nmt_repro.engine.parent import copy_parent
 from nmt_repro.errors import UserError
 from nmt_repro.jobs.interpreter import installed_version, own_python
 from nmt_repro.jobs.machine import Placement
@@ -31,6 +34,7 @@ from nmt_repro.storage.records import (
     TrainingRecord,
     way_out,
 )
+from nmt_repro.storage.states import ModelState
 
 # For a finished model whose history is lost.
 _UNKNOWN = Attempt(
@@ -59,8 +63,9 @@ def train(
         if not _is_finished(folder, training.recipe):
             try:
                 _refuse_second_model(folder)
+                keep_code(training, folder)
                 device = require_device(placement.gpus_per_node, placement.processes > 1)
-                _keep_inputs(folder, subwords, binary, drafts)
+                _keep_inputs(training, folder, subwords, binary, drafts)
                 _begin_attempt(training, folder, subwords, drafts, valid_set, device, placement)
             except UserError as error:
                 failure = Failure(cause="could not start", message=str(error), repeats=False)
@@ -74,8 +79,9 @@ def train(
         if not _is_finished(folder, training.recipe):
             raise RuntimeError(f"fairseq stopped early; see {folder / paths.TRAINING_LOG}")
         checkpoints.tidy(folder, resumable=1)
-        (folder / paths.PROGRESS).unlink(missing_ok=True)
-        _describe(training, folder).save(output)
+        for name in (paths.PROGRESS, paths.PARENT):
+            (folder / name).unlink(missing_ok=True)
+        _describe(training, folder, binary).save(output)
 
 
 def _refuse_second_model(folder: Path) -> None:
@@ -103,13 +109,17 @@ def _is_finished(folder: Path, recipe: Optimization) -> bool:
     return saved[-1].name == f"checkpoint{recipe.max_epochs}.pt"
 
 
-def _keep_inputs(folder: Path, subwords: Path, binary: Path, drafts: list[Path]) -> None:
-    """With copies of its vocabulary and drafters, a model translates when all else is gone."""
+def _keep_inputs(
+    training: Training, folder: Path, subwords: Path, binary: Path, drafts: list[Path]
+) -> None:
+    """Copies the vocabulary and the drafters, so that the model can translate on its own."""
     if checkpoints.resume_point(folder):
         return
     (folder / paths.VOCABULARY).mkdir(exist_ok=True)
     for file in [*subwords.glob("*.codes"), *subwords.glob("*.model"), *binary.glob("dict.*.txt")]:
         shutil.copyfile(file, folder / paths.VOCABULARY / file.name)
+    if training.parent:
+        copy_parent(training.parent, folder)
     for number, record in enumerate(drafts):
         state = checkpoints.load(_drafter_of(record) / paths.LAST_CHECKPOINT)
         state.pop("last_optimizer_state", None)
@@ -160,14 +170,21 @@ def _begin_attempt(
         commit=_commit(),
         interpreter=own_python(),
         drafters=drafters,
-        method_file=training.method_file,
-        earlier_seconds=round(sum(record.seconds for record in records), 1),
+        earlier_seconds=round(
+            sum(record.seconds for record in records) + _seconds(training.parent), 1
+        ),
     )
     Attempts(attempts=[*earlier, attempt]).save(folder / paths.ATTEMPTS)
 
 
+def _seconds(training: Training | None) -> float:
+    """Returns the time of a finished training, with that of all that it needed."""
+    facts = training and ModelState(training.fingerprint).facts
+    return facts.own_seconds + facts.earlier_seconds if facts else 0
+
+
 def _commit() -> str:
-    """Of the project, if it is a checkout or pip has installed it from one."""
+    """Returns the project's commit, if it is a checkout or pip has installed it from one."""
     for origin in paths.PROJECT.parent.glob("nmt_repro-*.dist-info/direct_url.json"):
         return json.loads(origin.read_bytes()).get("vcs_info", {}).get("commit_id", "")[:7]
     if not (paths.PROJECT / ".git").exists() or not shutil.which("git"):
@@ -177,7 +194,7 @@ def _commit() -> str:
     return done.stdout.strip()
 
 
-def _describe(training: Training, folder: Path) -> TrainingRecord:
+def _describe(training: Training, folder: Path, binary: Path) -> TrainingRecord:
     state = checkpoints.load(folder / paths.LAST_CHECKPOINT)
     attempts, extra = Attempts.in_folder(folder) or [_UNKNOWN], state["extra_state"]
     position = extra["train_iterator"]
@@ -197,8 +214,10 @@ def _describe(training: Training, folder: Path) -> TrainingRecord:
         updates=checkpoints.updates_of(state),
         epochs=position["epoch"] - (position["iterations_in_epoch"] == 0),
         parameters=extra["parameters"],
+        # The prepared text may have been deleted since a finished training began.
+        flops=count_flops(training, binary) if binary.exists() else None,
+        frequency_bits=frequency_bits(binary) if binary.exists() else None,
         valid_sets=sorted({attempt.valid_set for attempt in attempts}),
         curve=read_curve(log) if (log := folder / paths.TRAINING_LOG).exists() else [],
         checkpoints=[path.name for path in checkpoints.saved_checkpoints(folder)],
-        method_files=sorted({attempt.method_file for attempt in attempts} - {""}),
     )

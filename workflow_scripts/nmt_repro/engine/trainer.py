@@ -12,6 +12,7 @@ from torch.optim import Optimizer
 
 from nmt_repro import paths
 from nmt_repro.engine import checkpoints
+from nmt_repro.engine.parent import start_from_parent
 from nmt_repro.engine.updates import TunedTrainer
 from nmt_repro.jobs.gpu_lock import TimeShare
 
@@ -86,6 +87,8 @@ class CarefulTrainer(TunedTrainer):
             position = extra_state["train_iterator"]
             batches = position["iterations_in_epoch"] * extra_state["processes"]
             position["iterations_in_epoch"] = batches // self.data_parallel_world_size
+        else:
+            start_from_parent(self.get_model(), Path(self.cfg.checkpoint.save_dir))
         return extra_state
 
 
@@ -108,7 +111,7 @@ def _save_numbered(
 def _validate_and_save_regularly(
     cfg: Any, trainer: CarefulTrainer, task: Any, epoch_itr: Any, *arguments: Any
 ) -> Any:
-    """Also saves by the clock, since an epoch may take longer than a cluster allows a job."""
+    """Saves by the clock too, since an epoch may take longer than a cluster allows a job."""
     if epoch_itr.end_of_epoch():
         trainer.log_updates()
     losses, should_stop = _validate_and_save(cfg, trainer, task, epoch_itr, *arguments)

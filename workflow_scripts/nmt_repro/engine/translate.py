@@ -7,14 +7,13 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from nmt_repro.engine.translator import Translator
+from nmt_repro.engine.translator import Translator, reads_composed
 from nmt_repro.errors import UserError, naming_files
 from nmt_repro.jobs.arguments import FinishedRun
 from nmt_repro.text.entities import decode_entities
-from nmt_repro.text.reading.lines import describe_decomposed, read_lines, read_stream, write_lines
-from nmt_repro.text.subwords import MAX_POSITIONS
+from nmt_repro.text.reading.lines import read_lines, read_stream, write_lines
+from nmt_repro.text.subwords import MAX_POSITIONS, composed
 
 LINES_AT_A_TIME = 5000
 
@@ -26,11 +25,7 @@ def translate(run: FinishedRun, gpu: bool, file: Path | None, output: Path | Non
     with naming_files(), redirect_stdout(sys.stderr):  # a user's method may print
         answers = _answers(run, gpu, file)
         if output and (output.is_file() or not output.exists()):
-            output = output.resolve()
-            output.parent.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(dir=output.parent) as folder:  # all or nothing
-                write_lines(whole := Path(folder, output.name), answers)
-                whole.replace(output)
+            write_lines(output.resolve(), answers)
         else:
             with output.open("wb") if output else stdout as stream:
                 for answer in answers:
@@ -42,13 +37,13 @@ def _answers(run: FinishedRun, gpu: bool, file: Path | None) -> Iterator[str]:
     name = file or "standard input"
     lines = read_lines(file) if file else read_stream(sys.stdin.buffer, name)
     lines = map(decode_entities, lines) if run.record.decodes_entities else lines
+    lines = map(composed, lines) if reads_composed(run.training.parent) else lines
     size, done = 1 if not file and sys.stdin.isatty() else LINES_AT_A_TIME, 0
-    remarks: list[str] = []
-    unknown = _Unknown(name)
-    with Translator.open(run.training, run.search, gpu) as translator:
+    unknown, at_limit = _Unknown(name), list[int]()
+    with Translator.open(
+        run.training, run.search, gpu, run.record.settings.get("search_code", "")
+    ) as translator:
         while chunk := tuple(islice(lines, size)):
-            if not remarks and (remarks := describe_decomposed(name, chunk, done + 1)):
-                print("Warning:", *remarks, file=sys.stderr)
             for number, source in enumerate(translator.sources(chunk), done + 1):
                 if len(source) > MAX_POSITIONS:
                     raise UserError(
@@ -56,9 +51,18 @@ def _answers(run: FinishedRun, gpu: bool, file: Path | None) -> Iterator[str]:
                         f"reads at most {MAX_POSITIONS - 1:,}. Split it into sentences."
                     )
                 unknown.add(number, translator.unknown_share(chunk[number - done - 1]))
-            yield from translator.translate(chunk, run.weights).text
+            output = translator.translate(chunk, run.weights)
+            at_limit += [done + index + 1 for index in output.at_limit]
+            yield from output.text
             done += len(chunk)
     unknown.report()
+    if at_limit:
+        print(
+            f"Warning: {name} has {len(at_limit):,} lines whose translations are as long as the "
+            f"search allows, first line {at_limit[0]}. They are cut off, or repeat themselves. "
+            "A higher --max-output-ratio allows more.",
+            file=sys.stderr,
+        )
 
 
 @dataclass

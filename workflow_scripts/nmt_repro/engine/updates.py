@@ -16,10 +16,14 @@ from torch import Tensor
 
 from nmt_repro.engine.precision import LossScale, arithmetic, tensor_cores, use_mixed_precision
 from nmt_repro.engine.splitting import Batch, is_out_of_memory, split_batch
+from nmt_repro.errors import UserError
+from nmt_repro_fairseq.method import Method
+from nmt_repro_fairseq.method_criterion import TERM
 from nmt_repro_fairseq.tuned.half import HalfOptimizer
 from nmt_repro_fairseq.tuned.layers import tune
 
 Log = dict[str, Any]
+_EXACT = ("fp32", "tf32")  # Outside a training's own passes, both are true fp32.
 
 
 class TunedTrainer(Trainer):
@@ -44,7 +48,7 @@ class TunedTrainer(Trainer):
 
     @metrics.aggregate("train")
     def train_step(self, samples: list[Batch], raise_oom: bool = True) -> Log | None:
-        """None where `precision: fp16` skips the update, as it does in fairseq."""
+        """Takes one update. It returns None where `precision: fp16` skips one, as fairseq does."""
         metrics.log_start_time("train_wall", priority=800, round=0)
         # At an epoch's end, some processes get empty batches.
         batches = [sample for sample in samples if sample] or samples[:1]
@@ -66,7 +70,7 @@ class TunedTrainer(Trainer):
         return {}
 
     def _gradient(self, batches: list[Batch]) -> tuple[list[Log], int, Tensor]:
-        """Of the loss per token, over all processes, and clipped."""
+        """Computes the clipped gradient of the loss per token, over all processes."""
         logs = self._backward_in_parts(batches)
         tokens = sum(log["sample_size"] for log in logs) if batches[0] else 0
         processes = self.data_parallel_world_size
@@ -81,6 +85,21 @@ class TunedTrainer(Trainer):
             self._check_grad_norms(norm)
         return logs, tokens, norm
 
+    def _aggregate_logging_outputs(self, logs: list[Log], *more: Any, ignore: bool = False) -> Any:
+        """Processes add up their logs by position, and a method may name a term in some only."""
+        if isinstance(self.get_model(), Method):
+            named: list[Any] = [None] * self.data_parallel_world_size
+            own = {key for log in logs for key in log if key.startswith(TERM)}
+            counted = set() if ignore else own  # A process without a batch has run a dummy one.
+            torch.distributed.all_gather_object(named, counted, self.data_parallel_process_group)
+            zero = torch.zeros((), device=self.device)
+            logs = [
+                {key: value for key, value in log.items() if key not in own}
+                | {key: zero + log.get(key, 0) for key in sorted(set().union(*named))}
+                for log in logs
+            ]
+        return super()._aggregate_logging_outputs(logs, *more, ignore=ignore)
+
     def _backward_in_parts(self, batches: list[Batch]) -> list[Log]:
         """fairseq skips a batch that does not fit, so a larger model would see less data."""
         while True:
@@ -91,9 +110,30 @@ class TunedTrainer(Trainer):
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error) or all(p.get("nsentences", 1) == 1 for p in parts):
                     raise
+            if self.parts == 1:
+                self._require_sum_over_sentences(batches[0])
             self.parts *= 2
             torch.cuda.empty_cache()  # only now, since the error held on to the batch's tensors
             logging.warning("Out of memory. From now on, a batch goes in %d parts.", self.parts)
+
+    @torch.no_grad()
+    def _require_sum_over_sentences(self, batch: Batch) -> None:
+        """A method that compares the sentences of a batch would learn otherwise from its parts."""
+        if not isinstance(self.get_model(), Method) or batch.get("nsentences", 1) == 1:
+            return
+        few = split_batch(batch, math.ceil(batch["nsentences"] / 4))[0]
+        self.model.eval()
+        whole, *halves = (
+            float(self.criterion(self.model, self._prepare_sample(part)[0])[0])
+            for part in (few, *split_batch(few, 2))
+        )
+        if not math.isclose(
+            whole, sum(halves), rel_tol=1e-4 if self.arithmetic in _EXACT else 0.01
+        ):
+            raise UserError(
+                "A batch does not fit into memory, and cannot be split, since the method's loss is "
+                "no sum over sentences. Give the training more memory, or lower `max_tokens`."
+            )
 
     def _backward(self, batches: list[Batch]) -> list[Log]:
         self._set_seed()
@@ -111,7 +151,7 @@ class TunedTrainer(Trainer):
         return logs
 
     def log_updates(self) -> None:
-        """Those since the last call. Only here does a diverged training show."""
+        """Logs the updates since the last call. Only here does a diverged training show."""
         updates, self.unlogged, self.has_logged = self.unlogged, [], True
         with metrics.aggregate("train"), metrics.aggregate("train_inner"):
             for logs, tokens, norm in _read(updates):
@@ -121,7 +161,7 @@ class TunedTrainer(Trainer):
 
 
 def _read(nested: list[Any]) -> list[Any]:
-    """With a number for each tensor. The host waits once for all of them."""
+    """Replaces each tensor by its number. The host waits once for all of them."""
     tensors: list[Tensor] = []
     utils.apply_to_sample(tensors.append, nested)
     numbers = iter(torch.stack([tensor.float() for tensor in tensors]).tolist() if tensors else ())

@@ -48,6 +48,10 @@ def work(arguments: list[str], recipe: Optimization, placement: Placement, folde
 
 
 def _diagnose(error: Exception, folder: Path) -> Failure | None:
+    if isinstance(error, FloatingPointError) and "inconsistent between workers" in str(error):
+        # A diverged model has the same gradients everywhere, so this is a card's or a link's fault.
+        message = "The GPUs disagreed on the gradients, which points to a faulty card or network."
+        return Failure(cause="GPUs disagreed", message=message, repeats=False)
     if isinstance(error, FloatingPointError):
         reason = str(error).partition("\n")[0]
         message = f"The training diverged ({reason}). A lower lr or a longer warm-up may help."

@@ -1,8 +1,8 @@
 """COMET's score for each sentence. It runs in envs/comet.yaml, and is slow, so scores are kept."""
 
 import statistics
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -14,11 +14,27 @@ from nmt_repro.errors import UserError
 from nmt_repro.jobs.arguments import Scoring
 from nmt_repro.storage.hashes import checksum, digest
 from nmt_repro.storage.records import CometScores, DamagedRecordError, Scored
+from nmt_repro.storage.rows import Rows
 from nmt_repro.text.metrics import sentence_mean_row
 from nmt_repro.text.reading.bitext import Bitext, Segment, in_order_of
 from nmt_repro.text.reading.lines import read_lines, unequal_lines
 
 DIGITS = 5  # the rest depends on what else is in a sentence's batch
+
+
+@contextmanager
+def _offline() -> Iterator[None]:
+    """Keeps transformers from asking the Hub about a tokeniser of over 100,000 pieces.
+
+    It does so in spite of `local_files_only`, and reads HF_HUB_OFFLINE only when it is imported.
+    """
+    from transformers.utils import hub
+
+    was_offline, hub._is_offline_mode = hub._is_offline_mode, True
+    try:
+        yield
+    finally:
+        hub._is_offline_mode = was_offline
 
 
 class Scorer:
@@ -59,7 +75,7 @@ class Scorer:
         from comet import load_from_checkpoint
 
         try:
-            with suppress(OSError, TypeError):  # its encoder's tokeniser is not here yet
+            with suppress(OSError, TypeError), _offline():  # unless its tokeniser is missing
                 return load_from_checkpoint(checkpoint, local_files_only=True)
             return load_from_checkpoint(checkpoint)
         except Exception as error:  # COMET raises the base class
@@ -88,7 +104,7 @@ class Scorer:
             test_set="",
             metric=COMET,
             signature=f"nrefs:{counts.pop() if len(counts) == 1 else 'var'}|{self.signature}",
-            rows=[sentence_mean_row(100 * round(mean, DIGITS)) for mean in means],
+            rows=Rows([sentence_mean_row(100 * round(mean, DIGITS)) for mean in means]),
         )
         CometScores(key=key, scored=[found]).save(kept)
         return found

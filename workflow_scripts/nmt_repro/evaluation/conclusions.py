@@ -1,67 +1,31 @@
 """Each system's effect in a study, over all its seeds, and which systems need more of them."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
 from typing import Any
 
 from nmt_repro.config.corpora import POOLED, VALID
-from nmt_repro.config.looks import planned_looks
-from nmt_repro.evaluation.bootstrap import Sample
-from nmt_repro.evaluation.effects import (
-    Effect,
-    Gains,
-    Look,
-    conclusion,
-    more_seeds,
-    paired_gains,
-    stopping_look,
-)
-from nmt_repro.evaluation.entries import Entry
-from nmt_repro.evaluation.lengths import bucket_rows, by_length
-from nmt_repro.storage.study_records import StudyRecord
+from nmt_repro.evaluation.effects import Effect, Look, stopping_look
+from nmt_repro.evaluation.pairs import Pair, Scores
+from nmt_repro.evaluation.rule import DIFFERENT, UNDECIDED, conclusion, is_concluded
 
 NAMES = ("dataset", "recipe", "system", "baseline", "selection", "test_set", "metric")
 MEASURES = ("seeds", "effect", "ci_low", "ci_high")
-EFFECT_COLUMNS = (*NAMES, *MEASURES, "conclusion", "level", "planned_seeds", "more_seeds")
+PLAN = ("level", "planned_seeds", "more_seeds")
+EFFECT_COLUMNS = (*NAMES, *MEASURES, "conclusion", *PLAN, "compute_ratio")
 LENGTH_COLUMNS = (*NAMES, "min_length", "max_length", "sentences", *MEASURES)
-BySeed = Mapping[int | None, Entry]  # finished translations that are no list have the seed None
-
-
-@dataclass(frozen=True)
-class Pair:
-    """A system and the baseline, under one selection, set and metric."""
-
-    system: BySeed
-    baseline: BySeed
-
-    @property
-    def names(self) -> dict[str, Any]:
-        ours, theirs = (next(iter(side.values())).key for side in (self.system, self.baseline))
-        trained = ours if ours.recipe else theirs
-        return trained._asdict() | {"system": ours.system, "baseline": theirs.system}
-
-    def gains(self, seeds: Sequence[int], bucket: int | None = None) -> Gains:
-        def samples(side: BySeed) -> dict[int, Sample]:
-            entries = {seed: side.get(seed) or side.get(None) for seed in seeds}
-            return {seed: _sample(entry, bucket) for seed, entry in entries.items() if entry}
-
-        return paired_gains(samples(self.system), samples(self.baseline))
-
-
-def _sample(entry: Entry, bucket: int | None) -> Sample:
-    if bucket is None:
-        return entry.sample
-    return Sample(entry.key.metric, bucket_rows(entry.scored.rows, entry.lengths or ())[bucket])
 
 
 class Conclusions:
-    def __init__(self, study: StudyRecord, entries: Sequence[Entry]) -> None:
-        self.study = study
-        self.pairs: dict[tuple[str, str], list[Pair]] = defaultdict(list)  # by dataset and system
-        for pair in _pairs(study, entries):
-            self.pairs[pair.names["dataset"], pair.names["system"]].append(pair)
-        self.looks = {names: self._look(pairs) for names, pairs in self.pairs.items()}
+    def __init__(self, scores: Scores) -> None:
+        self.scores, self.study = scores, scores.study
+        self.pairs: dict[tuple[str, str], list[Pair]] = {}
+        for names in dict.fromkeys((m.dataset, m.system) for m in self.study.statistics):
+            if pairs := _tested(scores, *names):
+                self.pairs[names] = pairs
+        comparisons = planned_comparisons(scores)
+        self.looks = {names: self._look(*names, comparisons) for names in self.pairs}
 
     @property
     def wanted(self) -> dict[str, int]:
@@ -69,73 +33,72 @@ class Conclusions:
         return {"/".join(names): look.wanted for names, look in self.looks.items()}
 
     def effects(self) -> Iterator[list[Any]]:
-        for names, pair, look in self._each_pair():
-            effect = Effect.over(pair.gains(look.seeds), look.seeds, look.effects[0].alpha)
-            if effect.seeds:
-                found = conclusion(effect, self.study.margin)
-                more = more_seeds([effect], self._is_decided) if found == "undecided" else None
-                yield [*names, *_measures(effect), found, 1 - effect.alpha, look.wanted, more]
+        conclude = partial(conclusion, margin=self.study.margin)
+        for (dataset, system), look in self.looks.items():
+            ratio = self.study.compute_ratio(dataset, system)
+            has_difference = any(conclude(effect) in DIFFERENT for effect in look.effects)
+            for pair in self.pairs[dataset, system]:
+                effect = Effect.over(pair.gains(), look.seeds, look.effects[0].alpha)
+                found = conclude(effect)
+                # Otherwise each further set, metric and selection would be another chance to err.
+                found = UNDECIDED if found in DIFFERENT and not has_difference else found
+                if effect.seeds:
+                    plan = [1 - effect.alpha, look.wanted, look.wanted - effect.seeds or None]
+                    yield [*_names(pair), *_measures(effect), found, *plan, ratio]
 
     def effects_by_length(self) -> Iterator[list[Any]]:
-        for names, pair, look in self._each_pair():
-            entry = next(iter(pair.system.values()))
-            if not (entry.lengths and self._is_shown(pair)) or entry.key.test_set == VALID:
-                continue
-            buckets = by_length(entry.key.metric, entry.scored.rows, entry.lengths)
-            for number, bucket in enumerate(buckets):
-                if bucket.score is not None and (gains := pair.gains(look.seeds, number)):
-                    yield [*names, *bucket[:3], *_measures(Effect.over(gains, look.seeds))]
+        for (dataset, system), look in self.looks.items():
+            for name, pair in self.scores.by_set(dataset, system, self.study.baseline).items():
+                lengths: Any = pair.first.lengths
+                for bucket in pair.first.buckets if name != VALID else ():
+                    if bucket.score is not None:
+                        effect = Effect.over(pair.gains(bucket.holds(lengths)), look.seeds)
+                        if effect.seeds:
+                            yield [*_names(pair), *bucket[:3], *_measures(effect)]
 
-    def _each_pair(self) -> Iterator[tuple[list[Any], Pair, Look]]:
-        for names, pairs in self.pairs.items():
-            for pair in pairs:
-                yield [pair.names[name] for name in NAMES], pair, self.looks[names]
-
-    def _is_shown(self, pair: Pair) -> bool:
-        """Whether it has the first metric and the first selection."""
-        names = pair.names
-        is_first = names["selection"] in (None, *self.study.selections[:1])
-        return is_first and names["metric"] == self.study.datasets[names["dataset"]].metrics[0]
-
-    def _is_decided(self, effects: Sequence[Effect]) -> bool:
-        return all(conclusion(effect, self.study.margin) != "undecided" for effect in effects)
-
-    def _look(self, pairs: list[Pair]) -> Look:
-        """The pooled test sets decide where to stop, for all of a system's rows."""
-        shown = list(filter(self._is_shown, pairs)) or pairs
-        deciding = [pair for pair in shown if pair.names["test_set"] == POOLED] or shown
+    def _look(self, dataset: str, system: str, comparisons: int) -> Look:
+        """The deciding pairs say where to stop, for all of a system's rows."""
+        study, gains = (
+            self.study,
+            [pair.gains() for pair in _deciding(self.scores, dataset, system)],
+        )
+        max_seeds = study.max_seeds if system in study.systems else None
         return stopping_look(
-            self._planned_looks(pairs[0]),
-            lambda seeds, alpha: [Effect.over(p.gains(seeds), seeds, alpha) for p in deciding],
-            self._is_decided,
+            self.scores.looks(dataset, [system, study.baseline], max_seeds),
+            lambda seeds, alpha: [Effect.over(by_seed, seeds, alpha) for by_seed in gains],
+            partial(is_concluded, study.margin),
+            comparisons,
         )
 
-    def _planned_looks(self, pair: Pair) -> list[list[int]]:
-        study, sides = self.study, (pair.system, pair.baseline)
-        if pair.names["system"] not in study.systems:
-            assert study.sweep
-            return [study.sweep.seeds]
-        trained = [side for side in sides if next(iter(side.values())).key.recipe]
-        listed = [side for side in sides if side not in trained and None not in side]
-        if listed:  # no run can add to a list of finished translations
-            seeds = study.seeds if trained else [seed for seed in listed[0] if seed]
-            return [[seed for seed in seeds if all(seed in side for side in listed)]]
-        return planned_looks(study.seeds, study.max_seeds) if trained else [[1]]
+
+def _tested(scores: Scores, dataset: str, system: str) -> list[Pair]:
+    """Returns the pairs on the test sets. A sweep's systems have the validation set alone."""
+    study = scores.study
+    pairs = scores.pairs(dataset, system, study.baseline) if system != study.baseline else ()
+    return [p for p in pairs if (p.names["test_set"] != VALID) == (system in study.systems)]
 
 
-def _pairs(study: StudyRecord, entries: Sequence[Entry]) -> Iterator[Pair]:
-    """On the test sets. A sweep's systems have the validation set alone."""
-    groups: dict[Any, dict[int | None, Entry]] = defaultdict(dict)
-    for entry in entries:
-        groups[entry.key._replace(seed=None)][entry.key.seed] = entry
-    baselines = {key: group for key, group in groups.items() if key.system == study.baseline}
-    for key, group in groups.items():
-        if key.system != study.baseline and (key.test_set != VALID) == (
-            key.system in study.systems
-        ):
-            for other, baseline in baselines.items():
-                if key.meets(other):
-                    yield Pair(group, baseline)
+def _deciding(scores: Scores, dataset: str, system: str) -> list[Pair]:
+    """Returns the pair on the pooled test sets, or those on each set where there is none."""
+    tested = _tested(scores, dataset, system)
+    headline = scores.by_set(dataset, system, scores.study.baseline)
+    names = {pair.names["test_set"] for pair in tested}
+    shown = [pair for name, pair in headline.items() if name in names]
+    return [headline[POOLED]] if POOLED in headline else shown or tested
+
+
+def planned_comparisons(scores: Scores) -> int:
+    """Returns how many conclusions a study plans. They share its error rate equally."""
+    study, sweep = scores.study, scores.study.sweep
+    systems = {*study.systems, *(sweep.systems if sweep and sweep.seeds[1:] else ())}
+    planned = {(gap.dataset, gap.system) for gap in study.unfinished}
+    planned |= {(member.dataset, member.system) for member in study.statistics}
+    compared = planned.intersection(product(study.datasets, systems - {study.baseline}))
+    return max(1, sum(len(_deciding(scores, *names)) or 1 for names in compared))
+
+
+def _names(pair: Pair) -> list[Any]:
+    return [pair.names[name] for name in NAMES]
 
 
 def _measures(effect: Effect) -> list[Any]:

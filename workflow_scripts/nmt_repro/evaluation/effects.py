@@ -1,23 +1,15 @@
-"""An effect over seeds, its interval, and the look at which to stop. docs/verdicts.md has the rule.
-
-Studies and papers share all of this.
-"""
+"""An effect over seeds, its interval, and the look at which to stop (docs/verdicts.md)."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-if TYPE_CHECKING:  # the driver plans with this module, and has no SacreBLEU
-    from nmt_repro.evaluation.bootstrap import Sample
-
-ALPHA = 0.05
-ALPHA_OF_A_LOOK = 0.04  # over three looks, this keeps each kind of false finding below 5%
-MOST_SEEDS = 100
+ALPHA = 0.05  # the chance of any false conclusion in a study, and of a false verdict on a claim
 
 
 class Gain(NamedTuple):
@@ -25,28 +17,19 @@ class Gain(NamedTuple):
 
     value: float
     resampled: NDArray[np.float64] = np.zeros(1)  # the same on each resample of the sentences
+    has_single_file: bool = False  # One side is the same finished translation in every seed.
 
 
 Gains = Mapping[int, Gain]  # by seed
 
 
-def paired_gains(system: Mapping[int, "Sample"], baseline: Mapping[int, "Sample"]) -> Gains:
-    return {
-        seed: Gain(
-            system[seed].score - baseline[seed].score,
-            system[seed].resampled_scores - baseline[seed].resampled_scores,
-        )
-        for seed in system
-        if seed in baseline
-    }
-
-
 def weighted_sum(parts: Sequence[tuple[float, Gains]]) -> Gains:
-    """Of the gains on separate sets of sentences, for the seeds that all of them have."""
+    """Adds up gains on separate sets of sentences, for the seeds that all of them have."""
     return {
         seed: Gain(
             sum(weight * gains[seed].value for weight, gains in parts),
-            np.sum([weight * gains[seed].resampled for weight, gains in parts], axis=0),
+            sum((weight * gains[seed].resampled for weight, gains in parts), np.zeros(1)),
+            any(gains[seed].has_single_file for _, gains in parts),
         )
         for seed in parts[0][1]
         if all(seed in gains for _, gains in parts)
@@ -66,6 +49,7 @@ class Effect(NamedTuple):
     is_whole: bool = True  # no planned seed is missing
     alpha: float = ALPHA
     own_variance: float = 0  # each seed's own luck with the sentences: a part of seed_variance
+    has_single_file: bool = False
 
     @classmethod
     def of(
@@ -89,7 +73,8 @@ class Effect(NamedTuple):
             # Each seed's own luck with the sentences is in the spread over seeds already.
             own = float(deviations.var(axis=0, ddof=1).mean())
             shared = max(float(deviations.mean(axis=0).var()) - own / len(found), 0)
-        return cls.of([gain.value for gain in found], shared, len(seeds), alpha, own)
+        effect = cls.of([gain.value for gain in found], shared, len(seeds), alpha, own)
+        return effect._replace(has_single_file=any(gain.has_single_file for gain in found))
 
     def interval(self, comparisons: int = 1) -> tuple[float, float]:
         """Banerjee's: it keeps its level whichever of the two kinds of noise is the larger."""
@@ -98,8 +83,10 @@ class Effect(NamedTuple):
         alpha = self.alpha / comparisons
         t, z = _quantile(alpha, self.seeds - 1), _quantile(alpha, 1e9)
         # A few seeds may agree by chance, more closely than the test set can measure.
-        of_a_seed = max(t**2 * self.seed_variance, z**2 * self.own_variance)
-        half = math.sqrt(of_a_seed / self.seeds + z**2 * self.sentence_variance)
+        of_a_seed = t**2 * max(self.seed_variance, self.own_variance)
+        # A single file is one training, and the other side's seeds do not average out its luck.
+        share = 1 / self.seeds + self.has_single_file
+        half = math.sqrt(of_a_seed * share + z**2 * self.sentence_variance)
         return self.mean - half, self.mean + half
 
     @property
@@ -109,16 +96,6 @@ class Effect(NamedTuple):
 
 
 IsDecided = Callable[[Sequence[Effect]], bool]
-
-
-def conclusion(effect: Effect, margin: float) -> str:
-    low, high = effect.interval()
-    # To look before all seeds are in, or past one that diverged, would not keep the error rate.
-    if not effect.is_whole:
-        return "undecided"
-    if low > 0 or high < 0:
-        return "better" if low > 0 else "worse"
-    return "equivalent" if -margin < low and high < margin else "undecided"
 
 
 class Look(NamedTuple):
@@ -131,9 +108,13 @@ def stopping_look(
     looks: Sequence[Sequence[int]],
     effects_at: Callable[[Sequence[int], float], Sequence[Effect]],
     is_decided: IsDecided,
+    comparisons: int = 1,
 ) -> Look:
-    """The first that decides, or else the last whole one. Seeds beyond it change nothing."""
-    alpha, last = ALPHA if len(looks) == 1 else ALPHA_OF_A_LOOK, None
+    """Returns the first look that decides, or else the last whole one.
+
+    Seeds beyond it change nothing. All looks at all `comparisons` share the error rate equally.
+    """
+    alpha, last = ALPHA / len(looks) / comparisons, None
     for seeds in looks:
         look = Look(seeds, effects_at(seeds, alpha), len(seeds))
         if not all(effect.is_whole for effect in look.effects):
@@ -142,14 +123,3 @@ def stopping_look(
             break
         last = look
     return look
-
-
-def more_seeds(effects: Iterable[Effect], is_decided: IsDecided) -> int | None:
-    """How many would decide it, if the means and variances stayed. None if a hundred would not."""
-    effects = list(effects)
-    if (seeds := min(effect.seeds for effect in effects)) < 2:
-        return None
-    for total in range(seeds + 1, MOST_SEEDS + 1):
-        if is_decided([effect._replace(seeds=total, is_whole=True) for effect in effects]):
-            return total - seeds
-    return None

@@ -1,13 +1,15 @@
 """Scores by source length, in buckets of ten."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from nmt_repro.text.metrics import is_meaningful, score_of_rows
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nmt_repro.text.metrics import is_meaningful, score_of_totals
 
 WIDTH = 10
 OPEN_BUCKET = 6  # 61 and longer
-Rows = Sequence[Sequence[int]]
 
 
 class Bucket(NamedTuple):
@@ -16,21 +18,21 @@ class Bucket(NamedTuple):
     sentences: int
     score: float | None
 
-
-def bucket_rows(rows: Rows, lengths: Sequence[int]) -> list[Rows]:
-    """Of every bucket up to that of the longest sentence. Empty sources fall in the first."""
-    indices = [min(max(length - 1, 0) // WIDTH, OPEN_BUCKET) for length in lengths]
-    return [
-        [row for row, index in zip(rows, indices, strict=True) if index == bucket]
-        for bucket in range(max(indices) + 1)
-    ]
+    def holds(self, lengths: ArrayLike) -> NDArray[np.bool_]:
+        """Returns a mask of the sentences that fall in this bucket."""
+        known = np.asarray(lengths)
+        return (known >= self.min_length) & (known <= (self.max_length or np.inf))
 
 
-def by_length(metric: str, rows: Rows, lengths: Sequence[int]) -> Iterator[Bucket]:
-    for bucket, members in enumerate(bucket_rows(rows, lengths)):
-        yield Bucket(
-            min_length=0 if bucket == 0 and 0 in lengths else bucket * WIDTH + 1,
-            max_length=None if bucket == OPEN_BUCKET else (bucket + 1) * WIDTH,
-            sentences=len(members),
-            score=score_of_rows(metric, members) if is_meaningful(metric, members) else None,
-        )
+def by_length(metric: str, rows: ArrayLike, lengths: ArrayLike | None) -> Iterator[Bucket]:
+    """Yields every bucket up to that of the longest sentence. Empty sources fall in the first."""
+    if lengths is None:  # The set has no source.
+        return
+    sizes = np.asarray(lengths)
+    for number in range(min(max(sizes.max() - 1, 0) // WIDTH, OPEN_BUCKET) + 1):
+        least = 0 if number == 0 and 0 in sizes else number * WIDTH + 1
+        bucket = Bucket(least, None if number == OPEN_BUCKET else (number + 1) * WIDTH, 0, None)
+        own = np.asarray(rows)[bucket.holds(sizes)]
+        has_score = len(own) and is_meaningful(metric, [own.max(axis=0).tolist()])
+        score = score_of_totals(metric, own.sum(axis=0).tolist()) if has_score else None
+        yield bucket._replace(sentences=len(own), score=score)

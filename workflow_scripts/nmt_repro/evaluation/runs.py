@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from nmt_repro.storage.records import (
+    Flops,
     RunRecord,
     SelectionFacts,
     SelectionRecord,
@@ -21,6 +22,7 @@ def record_run(
     decodes_entities: bool,
     training: Path,
     selection: Path,
+    flops: Path | None,
     output: Path,
 ) -> None:
     # Those that are still wanted are copied afresh. Others would pass for this model's.
@@ -37,4 +39,5 @@ def record_run(
     facts = trained.model_dump(include=set(TrainingFacts.model_fields))
     facts["settings"] = settings  # those of the search as well
     facts["decodes_entities"] = decodes_entities
+    facts["flops"] = Flops.load(flops) if flops else trained.flops
     RunRecord(key=key, **names, **facts, selection=chosen, curve=curve).save(output)

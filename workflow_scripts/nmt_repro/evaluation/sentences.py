@@ -1,4 +1,4 @@
-"""Test sentences with two systems' translations, for FUNMT's Tables 5 and 8."""
+"""Chooses test sentences with two systems' translations, as examples or for people to rate."""
 
 import random
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from sacrebleu import sentence_chrf
 
 from nmt_repro.jobs.arguments import Member, Scoring
-from nmt_repro.storage.paper_records import Sentence, Sentences
+from nmt_repro.storage.paper_records import Measurement, Sentence, Sentences
 from nmt_repro.text.reading.lines import read_lines
 
 SAMPLE, SAMPLE_SEED = 50, 1
@@ -14,18 +14,18 @@ BETTER, WORSE = 4, 2
 CHARACTERS = range(25, 200)  # of a reference that is worth showing and fits into a table
 
 
-def sample(key: str, members: list[Member], scoring: Scoring, output: Path) -> None:
+def sample(head: Measurement, members: list[Member], scoring: Scoring, output: Path) -> None:
     """The sentences take the seeds in turn, so that the ratings cover the noise of training too."""
     seeds = list(dict.fromkeys(member.seed for member in members))
     by_seed = [_sentences([m for m in members if m.seed == seed], scoring) for seed in seeds]
     indices = [index for index, sentence in enumerate(by_seed[0]) if sentence.source.strip()]
     drawn = random.Random(SAMPLE_SEED).sample(indices, min(SAMPLE, len(indices)))
     chosen = [by_seed[number % len(seeds)][index] for number, index in enumerate(drawn)]
-    Sentences(key=key, sentences=chosen, counts={"sentences": len(indices)}).save(output)
+    Sentences(**dict(head), sentences=chosen, counts={"sentences": len(indices)}).save(output)
 
 
-def examples(key: str, members: list[Member], scoring: Scoring, output: Path) -> None:
-    """Where the second system gains most chrF on the first, and where it loses most."""
+def examples(head: Measurement, members: list[Member], scoring: Scoring, output: Path) -> None:
+    """Chooses the sentences on which the second system gains most chrF, and loses most."""
 
     def gain(sentence: Sentence) -> float:
         lines = sentence.translations.values()
@@ -41,7 +41,7 @@ def examples(key: str, members: list[Member], scoring: Scoring, output: Path) ->
         "better": sum(gained > 0 for gained, _ in gains),
         "worse": sum(gained < 0 for gained, _ in gains),
     }
-    Sentences(key=key, sentences=chosen, counts=counts).save(output)
+    Sentences(**dict(head), sentences=chosen, counts=counts).save(output)
 
 
 def _sentences(members: list[Member], scoring: Scoring) -> list[Sentence]:

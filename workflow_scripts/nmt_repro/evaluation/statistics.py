@@ -4,20 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import regex
-
 from nmt_repro.config.corpora import COMET, VALID, Tokenization
-from nmt_repro.config.languages import is_unspaced
 from nmt_repro.errors import UserError
+from nmt_repro.evaluation.repeats import repeated_sentences
 from nmt_repro.evaluation.word_matches import frequencies, matches, read_counts, reference_words
 from nmt_repro.jobs.arguments import Scoring
 from nmt_repro.storage.records import CometScores, Matches, RunRecord, Scored, Statistics
-from nmt_repro.text.metrics import ON_TOKENS, scored_words, sentence_statistics
+from nmt_repro.storage.rows import Rows
+from nmt_repro.text.faults.findings import Finding, refuse
+from nmt_repro.text.faults.parts import find_in
+from nmt_repro.text.faults.scored import find_in_references, find_in_translation, look_tokenized
+from nmt_repro.text.metrics import scored_words, sentence_statistics
 from nmt_repro.text.reading.bitext import Bitext, Segment, describe_empty_references, in_order_of
-from nmt_repro.text.reading.lines import describe_decomposed, read_lines, unequal_lines
-from nmt_repro.text.suspicions import SAMPLED_LINES, find_markers
-
-_UNSPACED_LETTER = regex.compile(r"[\p{Line_Break=SA}\p{Han}\p{Hiragana}\p{Katakana}\p{Tibetan}]")
+from nmt_repro.text.reading.lines import read_lines, unequal_lines
 
 
 class Translation(NamedTuple):
@@ -66,11 +65,18 @@ def score_external(
         (None, name): Translation(str(text), in_order_of(scoring.sets[name], text), None)
         for name, text in translations.items()
     }
-    _save(_score(key, system, None, scoring, by_set, None), scoring, comet, output)
+    statistics = _score(key, system, None, scoring, by_set, None)
+    for name, text in translations.items():
+        segments, lines = scoring.sets[name].segments(), by_set[None, name].lines
+        own = [*find_in(text), *find_in_translation(str(text), lines, segments, scoring.metrics)]
+        refuse([*_find_in_set(name, segments, scoring), *own], scoring.dataset, scoring.accept)
+        subject = f"the translations of {name} by {system}"
+        statistics.notes += [f"In {subject}, {finding.cause}." for finding in own]
+    _save(statistics, scoring, comet, output)
 
 
 def _save(statistics: Statistics, scoring: Scoring, comet: Sequence[Path], output: Path) -> None:
-    """With COMET's scores among the others, in the order of the config."""
+    """Saves the statistics, with COMET's scores among the others in the order of the config."""
     scored = [*statistics.scored, *(s for file in comet for s in CometScores.load(file).scored)]
     places = list(dict.fromkeys((s.selection, s.test_set) for s in scored))
     statistics.scored = sorted(
@@ -105,17 +111,14 @@ def _score(
                     test_set=name,
                     metric=metric,
                     signature=signature,
-                    rows=rows,
+                    rows=Rows(rows),
                 )
             )
-        if "bleu" in scoring.metrics and _look_tokenized(lines):
+        if "bleu" in scoring.metrics and all(map(look_tokenized, (lines, references[0]))):
             notes.append(
-                f"The translations of {name} by {system} look tokenised, so their BLEU is not "
-                "comparable with scores of final text. For such text there is tokenized_bleu."
+                f"The references of {name} and their translations by {system} are tokenised, so "
+                "their BLEU is not comparable with scores of final text."
             )
-        if run is None:
-            notes += describe_decomposed(f"The translations of {name} by {system}", lines)
-            notes += _describe_markers(f"The translations of {name} by {system}", lines)
 
     words = {
         name: reference_words((segment.references for segment in segments), scoring.tokenization)
@@ -133,10 +136,11 @@ def _score(
             if text.has_source
         },
         scored=scored,
+        repeats=repeated_sentences(sets),
         notes=list(dict.fromkeys(notes)),
         matches=list(_matches(words, translations, scoring.tokenization)),
         frequencies={
-            name: frequencies(references, word_counts)
+            name: Rows(frequencies(references, word_counts))
             for name, references in words.items()
             if word_counts is not None or not run
         },
@@ -150,46 +154,24 @@ def _matches(
         if name in references:
             words = (scored_words(line, settings) for line in translation.lines)
             rows = list(map(matches, references[name], words))
-            yield Matches(selection=selection, test_set=name, rows=rows)
+            yield Matches(selection=selection, test_set=name, rows=Rows(rows))
+
+
+def _find_in_set(name: str, segments: Sequence[Segment], scoring: Scoring) -> Iterator[Finding]:
+    yield from find_in(scoring.sets[name])
+    yield from find_in_references(segments, scoring.tokenization, scoring.metrics)
 
 
 def _set_notes(name: str, segments: Sequence[Segment], scoring: Scoring) -> Iterator[str]:
+    """A fault that is noted here has been accepted, or is in a built-in set as it was published."""
+    subject = f"{name} of {scoring.dataset}"
     yield from describe_empty_references(segments)
-    rows = (" ".join([segment.source, *segment.references]) for segment in segments)
-    yield from describe_decomposed(f"{name} of {scoring.dataset}", rows)
-    references = [reference for segment in segments for reference in segment.references]
-    yield from _describe_markers(f"The references of {name} of {scoring.dataset}", references)
-    language = scoring.tokenization.languages[1]
-    if not is_unspaced(language) and _look_unspaced(references):
-        yield (
-            f"The references of {name} of {scoring.dataset} are in a script without spaces, unlike "
-            f"'{language}', so BLEU takes whole phrases for words. Check `languages`, or use chrF."
-        )
+    yield from (f"In {subject}, {found.cause}." for found in _find_in_set(name, segments, scoring))
     if decoded := sum(segment.had_entities for segment in segments):
         yield (
-            f"HTML entities such as &amp; are decoded in {decoded:,} of the lines of {name} of "
-            f"{scoring.dataset}. `decode_entities: false` scores the files as they are."
+            f"HTML entities such as &amp; are decoded in {decoded:,} of the lines of {subject}. "
+            "`decode_entities: false` scores the files as they are."
         )
-    tokenizes = scoring.tokenization.tokenizers[1] != "none" and {*ON_TOKENS} & {*scoring.metrics}
-    if tokenizes and _look_tokenized([segment.references[0] for segment in segments]):
-        yield (
-            f"The references of {name} of {scoring.dataset} look tokenised, and are tokenised once "
-            "more for scoring. Such text needs `tokenizer: none`."
-        )
-
-
-def _describe_markers(subject: str, lines: Sequence[str]) -> list[str]:
-    found = find_markers(lines)
-    return [f"{subject} hold subword markers ({found[1]})."] if found else []
-
-
-def _look_unspaced(lines: Sequence[str]) -> bool:
-    text = "".join(lines[:SAMPLED_LINES])
-    return len(_UNSPACED_LETTER.findall(text)) > len(text) / 2
-
-
-def _look_tokenized(lines: Sequence[str]) -> bool:
-    return sum(line.endswith(" .") for line in lines) >= max(100, len(lines) / 2)
 
 
 def _lengths(sources: Sequence[str], settings: Tokenization) -> list[int]:

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nmt_repro.config.corpora import POOLED, WORD_BLEUS
-from nmt_repro.evaluation.bootstrap import resampled_totals
+from nmt_repro.evaluation.bootstrap import merged, resampled_totals
 from nmt_repro.evaluation.effects import Effect, Gain, Look
+from nmt_repro.evaluation.entries import groups_of
 from nmt_repro.storage.records import WHOLE_MATCH, Statistics
 from nmt_repro.storage.study_records import StudyRecord
 
@@ -20,7 +21,7 @@ WORD_COLUMNS = (
 )
 POSITIONS = ("0-20%", "20-40%", "40-60%", "60-80%", "80-100%")
 FREQUENCIES = ("0", "1-9", "10-99", "100-999", "1000+")
-Rows = list[list[int]]
+Frequency = tuple[str, NDArray[Any]]  # a measure, and the bucket of each word of the references
 Bucket = tuple[str, str]  # a measure, and the name of one of its buckets
 Counts = NDArray[np.float64]  # for each sentence, a numerator and a denominator
 
@@ -32,7 +33,10 @@ class Ratio(NamedTuple):
 
 
 def word_rows(study: StudyRecord, looks: Mapping[tuple[str, str], Look]) -> Iterator[list[Any]]:
-    """Of the first selection, on the pooled test sets if all systems have them, or else on each."""
+    """Yields the rows of words.csv, for the first selection.
+
+    They are of the pooled test sets if all systems have them, or else of each set.
+    """
     selection = study.selections[0] if study.selections else None
     for dataset, summary in study.datasets.items():
         members = [
@@ -45,10 +49,11 @@ def word_rows(study: StudyRecord, looks: Mapping[tuple[str, str], Look]) -> Iter
             groups = {POOLED: summary.test_sets}
         for test_set, sets in groups.items():
             ratios: dict[Bucket, dict[str, dict[int | None, Ratio]]] = defaultdict(dict)
-            frequency = _frequency(members, sets)
+            frequency, repeats = _frequency(members, sets), groups_of(study, dataset, test_set)
             for member in members:
                 counts = _lengths(member, selection, sets)
                 counts |= _accuracies(member, selection, sets, frequency)
+                counts = {bucket: merged(rows, repeats) for bucket, rows in counts.items()}
                 for bucket, ratio in _ratios(counts).items():
                     ratios[bucket].setdefault(member.system, {})[member.any_seed] = ratio
             trained = {member.system for member in members if member.run}
@@ -65,12 +70,15 @@ def word_rows(study: StudyRecord, looks: Mapping[tuple[str, str], Look]) -> Iter
                     yield [*names, test_set, *bucket, *measured]
 
 
-def _frequency(members: Sequence[Statistics], sets: list[str]) -> tuple[str, Rows] | None:
-    """In the training text if any member knows it, so that all have the same buckets."""
+def _frequency(members: Sequence[Statistics], sets: list[str]) -> Frequency | None:
+    """Tells which frequency to bucket by.
+
+    It is that in the training text if any member knows it, so that all have the same buckets.
+    """
     for member in sorted(members, key=lambda member: member.run is None):
         if member.frequencies.keys() >= set(sets):
             measure = "training_frequency" if member.run else "reference_frequency"
-            return measure, [row for name in sets for row in member.frequencies[name]]
+            return measure, np.concatenate([member.frequencies[name].flat()[0] for name in sets])
     return None
 
 
@@ -80,35 +88,33 @@ def _lengths(member: Statistics, selection: str | None, sets: list[str]) -> dict
     rows = {s.test_set: s.rows for s in own if s.metric == own[0].metric}
     if not rows.keys() >= set(sets):
         return {}
-    return {("length_ratio", ""): np.array([row[:2] for name in sets for row in rows[name]], float)}
+    return {("length_ratio", ""): np.vstack([rows[name].table()[:, :2] for name in sets]) * 1.0}
 
 
 def _accuracies(
-    member: Statistics, selection: str | None, sets: list[str], frequency: tuple[str, Rows] | None
+    member: Statistics, selection: str | None, sets: list[str], frequency: Frequency | None
 ) -> dict[Bucket, Counts]:
     by_set = {m.test_set: m.rows for m in member.matches if m.selection in (None, selection)}
     if not by_set.keys() >= set(sets):
         return {}
-    rows = [row for name in sets for row in by_set[name]]
+    matches, lengths = map(np.concatenate, zip(*(by_set[s].flat() for s in sets), strict=True))
+    sentences = np.repeat(np.arange(len(lengths)), lengths)
+    places = np.arange(len(matches)) - (lengths.cumsum() - lengths)[sentences]
     # A word is placed by its middle, so that both ends of a sentence are treated alike.
-    places = [[len(POSITIONS) * (2 * n + 1) // (2 * len(r)) for n in range(len(r))] for r in rows]
-    kinds = [("position", POSITIONS, places)]
+    kinds = [("position", POSITIONS, len(POSITIONS) * (2 * places + 1) // (2 * lengths[sentences]))]
     if frequency:
         kinds.append((frequency[0], FREQUENCIES, frequency[1]))
-    sentences = np.repeat(np.arange(len(rows)), list(map(len, rows)))
-    found = np.array([100 * match / WHOLE_MATCH for row in rows for match in row])
-    counts = {}
+    found, counts = 100 * matches / WHOLE_MATCH, {}
     for measure, names, buckets in kinds:
-        flat = np.array([bucket for row in buckets for bucket in row])
         for number, name in enumerate(names):
-            own = flat == number
-            sums = (np.bincount(sentences[own], w, len(rows)) for w in (found[own], None))
+            own = buckets == number
+            sums = (np.bincount(sentences[own], w, len(lengths)) for w in (found[own], None))
             counts[measure, name] = np.column_stack(list(sums)).astype(float)
     return counts
 
 
 def _ratios(counts: Mapping[Bucket, Counts]) -> dict[Bucket, Ratio]:
-    """Of the buckets that have any words."""
+    """Returns the ratio of each bucket that has any words."""
     counts = {bucket: rows for bucket, rows in counts.items() if rows[:, 1].any()}
     if not counts:
         return {}
@@ -127,8 +133,9 @@ def _measures(
     values = [ratio.value for ratio in system.values()]
     spread = statistics.stdev(values) if values[1:] else None
     pairs = {s: [side.get(s) or side.get(None) for side in (system, baseline)] for s in seeds}
+    has_single_file = None in system or None in baseline
     gains = {
-        seed: Gain(ours.value - theirs.value, ours.resampled - theirs.resampled)
+        seed: Gain(ours.value - theirs.value, ours.resampled - theirs.resampled, has_single_file)
         for seed, (ours, theirs) in pairs.items()
         if ours and theirs
     }

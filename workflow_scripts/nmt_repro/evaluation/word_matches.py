@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from nmt_repro.config.corpora import Tokenization
+from nmt_repro.storage.atomic import replacing
 from nmt_repro.storage.records import WHOLE_MATCH
 from nmt_repro.text.metrics import scored_words
 from nmt_repro.text.reading.bitext import Bitext
@@ -16,7 +17,10 @@ _MOST_PENDING = 500_000
 
 
 def count_words(tokenization: Tokenization, train: Bitext, output: Path) -> None:
-    """Of the training targets. What stands between spaces repeats, and is tokenised only once."""
+    """Counts the words of the training targets.
+
+    What stands between spaces repeats, and is tokenised only once.
+    """
     counts, pending = Counter[str](), Counter[str]()
 
     def settle() -> None:
@@ -31,9 +35,8 @@ def count_words(tokenization: Tokenization, train: Bitext, output: Path) -> None
         if len(pending) > _MOST_PENDING:
             settle()
     settle()
-    partial = output.with_suffix(".tmp")
-    partial.write_bytes(gzip.compress(json.dumps(counts).encode(), compresslevel=1, mtime=0))
-    partial.replace(output)
+    with replacing(output) as partial:
+        partial.write_bytes(gzip.compress(json.dumps(counts).encode(), compresslevel=1, mtime=0))
 
 
 def read_counts(path: Path) -> dict[str, int]:
@@ -41,7 +44,7 @@ def read_counts(path: Path) -> dict[str, int]:
 
 
 def reference_words(references: Iterable[Sequence[str]], settings: Tokenization) -> list[list[str]]:
-    """Of each sentence's first reference that is not empty."""
+    """Returns the words of each sentence's first reference that is not empty."""
     firsts = (next(filter(str.strip, lines), "") for lines in references)
     return [scored_words(line, settings) for line in firsts]
 

@@ -6,10 +6,11 @@ from pathlib import Path
 from nmt_repro import paths
 from nmt_repro.config.schema import MethodSettings
 from nmt_repro.errors import UserError, unknown
+from nmt_repro.jobs.method_code import FOLDER, parse
 
 
 def check_module(system: str, method: MethodSettings) -> None:
-    folders = (paths.SCRIPTS / "nmt_repro_fairseq" / "methods", Path("methods"))
+    folders = (paths.SCRIPTS / "nmt_repro_fairseq" / "methods", FOLDER)
     files = {file.stem: file for folder in folders for file in folder.glob("[!_]*.py")}
     if method.module not in files:
         message = unknown("module", str(method.module), files)
@@ -28,11 +29,7 @@ def check_module(system: str, method: MethodSettings) -> None:
 
 def _build_of(file: Path) -> ast.arguments | None:
     """The parameters of `Model.build`, or None where it inherits them from another method."""
-    try:
-        tree = ast.parse(file.read_bytes())
-    except SyntaxError as error:
-        raise UserError(f"{file}, line {error.lineno}: {error.msg}.") from None
-    for model in tree.body:
+    for model in parse(file).body:
         if isinstance(model, ast.ClassDef) and model.name == "Model":
             for member in model.body:
                 if isinstance(member, ast.FunctionDef) and member.name == "build":

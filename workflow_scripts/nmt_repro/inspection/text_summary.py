@@ -1,8 +1,7 @@
 """One pass over a user's own files, which checks them and hashes their text. It is cached."""
 
 import hashlib
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 
 from nmt_repro import paths
@@ -11,9 +10,13 @@ from nmt_repro.errors import UserError
 from nmt_repro.jobs.stamps import Stamp, note_planned, stamp
 from nmt_repro.storage.hashes import digest
 from nmt_repro.storage.records import Record
-from nmt_repro.text.reading.bitext import Bitext, format_of, place_of
-from nmt_repro.text.reading.lines import NOT_COMPOSED, Row, describe_slip
-from nmt_repro.text.suspicions import SAMPLED_LINES, Profile, find_markers, profile_of
+from nmt_repro.text.faults.direction import Profile
+from nmt_repro.text.faults.findings import Finding
+from nmt_repro.text.faults.parts import Inspection
+from nmt_repro.text.reading.bitext import Bitext, place_of
+from nmt_repro.text.reading.lines import Row
+
+READING_REVISION = 2  # Raise it when a reader or a check changes, so that files are read again.
 
 
 class TextSummary(Record):
@@ -24,7 +27,8 @@ class TextSummary(Record):
     target_bytes: int = 0
     has_empty_target: bool = False
     remarks: list[str] = []
-    profiles: list[list[Profile]] = []  # of each part's source and first target
+    findings: list[Finding] = []
+    profiles: list[tuple[str, list[Profile]]] = []  # each part's name, and its two sides' letters
 
 
 def summarize(text: Bitext) -> TextSummary:
@@ -32,9 +36,8 @@ def summarize(text: Bitext) -> TextSummary:
     files = [file.path for part in text.parts for file in part.files if file.path]
     note_planned(files)
     stamps = list(map(stamp, files))
-    cache = (
-        paths.CACHE / "text-summaries" / f"{digest(text, [str(p.resolve()) for p in files])}.json"
-    )
+    name = digest(READING_REVISION, text, [str(path.resolve()) for path in files])
+    cache = paths.CACHE / "text-summaries" / f"{name}.json"
     with suppress(UserError):  # it is missing or damaged
         if (cached := TextSummary.load(cache)).stamps == stamps:
             return cached
@@ -58,48 +61,18 @@ def summarize(text: Bitext) -> TextSummary:
 
 def _inspected(text: Bitext, part: Part, found: TextSummary) -> Iterator[Row]:
     """Passes a part's rows on, and adds what it sees in them to `found`."""
-    sample: list[Row] = []
-    first: dict[str, str] = {}
-    rows, counts, has_empty = 0, {"nul": 0, "decomposed": 0}, False
+    inspection, first_nul, with_nul = Inspection(text, part), "", 0
     for location, cells in text.rows_of(part):
         yield location, cells
-        if (rows := rows + 1) <= SAMPLED_LINES:
-            sample.append((location, cells))
-        has_empty = has_empty or not all(map(str.strip, cells[1:]))
-        if flaws := _flaws(" ".join(cells)):
-            for flaw in flaws:
-                counts[flaw] += 1
-                if flaw not in first:
-                    column = next(n for n, cell in enumerate(cells) if flaw in _flaws(cell))
-                    first[flaw] = place_of(part, column, location)
-
-    found.has_empty_target |= has_empty
-    if has_empty and part.source and format_of(part) == "lines":
-        for target in part.target or ():
-            found.remarks += describe_slip(part.source, target, text.purpose.keeps_nul)
-    if counts["nul"]:
+        inspection.add(location, cells)
+        if not all(map(str.strip, cells[1:])):
+            found.has_empty_target = True
+        if columns := [column for column, cell in enumerate(cells) if "\0" in cell]:
+            first_nul, with_nul = first_nul or place_of(part, columns[0], location), with_nul + 1
+    if with_nul:
         found.remarks.append(
-            f"{first['nul']}: holds a NUL byte. Training drops the pairs that have one: "
-            f"{counts['nul']:,} of {rows:,}."
+            f"{first_nul}: holds a NUL byte. Training drops the pairs that have one: "
+            f"{with_nul:,} of {inspection.rows:,}."
         )
-    if text.role == "training" and counts["decomposed"] > rows / 100:  # most have a stray few
-        found.remarks.append(f"{first['decomposed']}: {NOT_COMPOSED}")
-    columns = list(zip(*(cells for _, cells in sample), strict=True)) or [(), ()]
-    found.remarks += _describe_markers(part, sample, columns)
-    found.profiles.append(list(map(profile_of, columns[:2])))
-
-
-def _flaws(line: str) -> list[str]:
-    flaws = ["nul"] if "\0" in line else []
-    return flaws if unicodedata.is_normalized("NFC", line) else [*flaws, "decomposed"]
-
-
-def _describe_markers(
-    part: Part, sample: Sequence[Row], columns: Sequence[Sequence[str]]
-) -> Iterator[str]:
-    for column, lines in enumerate(columns):
-        if marked := find_markers(lines):
-            yield (
-                f"{place_of(part, column, sample[marked[0]][0])}: the text is split into subwords "
-                f"({marked[1]}), which training and scores would take for words. Join them first."
-            )
+    found.findings += inspection.findings()
+    found.profiles.append((inspection.name, inspection.profiles))

@@ -5,9 +5,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from nmt_repro.config.corpora import Generated, HoldOut, Preparation, Tokenization
+from nmt_repro.config.corpora import Fault, Generated, HoldOut, Preparation, Tokenization
 from nmt_repro.config.schema import Search
+from nmt_repro.jobs.training import Training
 from nmt_repro.storage.records import RunRecord
+from nmt_repro.storage.text_origin import TextOrigin
 from nmt_repro.text.reading.bitext import Bitext
 
 Toolkit = Literal["fairseq", "ctranslate2"]
@@ -24,6 +26,18 @@ class Subsetting(BaseModel):
     hold_out: HoldOut
     sample: int | None
     cleaning: Preparation | None  # for `hold_out.every`
+    matching: Literal["exact", "loose"] = "exact"  # loose ignores case, punctuation and spaces
+
+
+class DataChecks(BaseModel):
+    """What the check of a dataset refuses, and what it records for the next call's checks."""
+
+    dataset: str
+    accept: list[Fault]
+    metrics: list[str]
+    downloads: list[Bitext]  # the user's own, which could not be checked before they were fetched
+    refuses_overlap: bool
+    origin: TextOrigin
 
 
 class Scoring(BaseModel):
@@ -32,6 +46,7 @@ class Scoring(BaseModel):
     dataset: str
     tokenization: Tokenization
     metrics: list[str]
+    accept: list[Fault] = []
     sets: dict[str, Bitext]
 
 
@@ -53,6 +68,14 @@ class Member(BaseModel):
     training: Path
     selection: Path
     folder: Path
+
+
+class Timed(BaseModel):
+    """One of the systems that a job times. Its training is never run."""
+
+    system: str
+    training: Training
+    search: Search
 
 
 class FinishedRun(BaseModel):

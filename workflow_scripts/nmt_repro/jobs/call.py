@@ -1,12 +1,14 @@
 """Calls a stage from a rule: `python -m nmt_repro.jobs.call MODULE.FUNCTION --NAME VALUE...`.
 
 A path or a string is given as it is, and everything else as JSON. This keeps the stages plain
-functions, and keeps Snakemake's own packages out of their environments.
+functions, and keeps Snakemake's own packages out of their environments. With `-` in place of the
+arguments, they come from the standard input, which envs/job.sh arranges when they are long.
 """
 
 import argparse
 import errno
 import logging
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -17,7 +19,7 @@ from pydantic_core import to_json
 
 from nmt_repro.errors import stopping_on_user_error
 from nmt_repro.jobs.imports import import_stage
-from nmt_repro.jobs.stamps import with_planned_texts
+from nmt_repro.jobs.stamps import Stamp, planned_in, with_planned_texts
 from nmt_repro.storage.records import way_out
 
 
@@ -27,6 +29,8 @@ def flags(**values: Any) -> list[str]:
     for parameter, value in values.items():
         text = str(value) if isinstance(value, Path | str) else to_json(value).decode()
         arguments.append(f"{_flag(parameter)}={text}")
+    if planned := planned_in(arguments):
+        arguments.append(f"--planned-stamps={to_json(planned).decode()}")
     return arguments
 
 
@@ -42,7 +46,15 @@ def _reader(kind: Any) -> Callable[[str], Any]:
     return kind if kind in (Path, str) else TypeAdapter(kind).validate_json
 
 
+def _read_stamps(text: str) -> dict[str, Stamp]:
+    return TypeAdapter(dict[str, Stamp]).validate_json(text)
+
+
 def main(name: str, *arguments: str) -> None:
+    if arguments == ("-",):
+        arguments = tuple(os.fsdecode(sys.stdin.buffer.read()).split("\0")[:-1])
+    # NVIDIA's containers set this, and torch would then validate and decode in TF32.
+    os.environ.pop("TORCH_ALLOW_TF32_CUBLAS_OVERRIDE", None)
     module, _, function_name = name.rpartition(".")
     logging.basicConfig()  # warnings alone. Otherwise importing fairseq turns on all its remarks
     function = getattr(import_stage(module), function_name)
@@ -50,14 +62,19 @@ def main(name: str, *arguments: str) -> None:
     for parameter, kind in get_type_hints(function).items():
         if parameter != "return":
             parser.add_argument(_flag(parameter), type=_reader(kind), required=True)
+    parser.add_argument("--planned-stamps", type=_read_stamps, action="append", default=[])
+    values = vars(parser.parse_args(arguments))
+    planned = {name: then for part in values.pop("planned_stamps") for name, then in part.items()}
     try:
-        with stopping_on_user_error(), with_planned_texts(arguments):
-            function(**vars(parser.parse_args(arguments)))
+        with stopping_on_user_error(), with_planned_texts(planned):
+            function(**values)
     except FileNotFoundError as error:
         if error.filename is None:
             raise
         sys.exit(f"Error: {error.filename} is missing.{way_out(Path(error.filename))}")
     except OSError as error:
+        if error.errno in (errno.EROFS, errno.EACCES) and error.filename:
+            sys.exit(f"Error: {error.filename}: {error.strerror}.")
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
         sys.exit("Error: the disk is full. Make room, and run the same command again.")

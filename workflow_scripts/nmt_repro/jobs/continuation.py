@@ -8,7 +8,10 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from nmt_repro import paths
+from nmt_repro.config.frozen import read_stored
+from nmt_repro.jobs.method_code import read_code
 from nmt_repro.jobs.training import Training
+from nmt_repro.storage.method_records import MethodCode
 from nmt_repro.storage.records import TrainingRecord
 from nmt_repro.storage.states import ModelState, finished_models
 
@@ -26,7 +29,7 @@ def finished_trainings() -> list[tuple[Training, TrainingRecord]]:
     found = []
     for record in filter(None, (ModelState(name).facts for name in finished_models())):
         try:
-            training = Training(**record.settings)
+            training = read_stored(Training, record.settings)
         except ValidationError:  # of a later release
             continue
         if training.fingerprint == record.fingerprint:
@@ -54,13 +57,15 @@ def _budget(training: Training) -> int:
 
 def _rest(training: Training) -> object:
     budget = {"recipe": {"max_updates", "max_epochs"}, "method": {"agreement_start_fraction"}}
-    rest = training.model_dump(exclude={**budget, "drafters": True})
+    rest = training.model_dump(exclude={**budget, "drafters": True, "drafting": True, "code": True})
     return rest, training.recipe.max_epochs is None
 
 
 def _obstacle(shorter: Training, record: TrainingRecord, longer: Training) -> str:
-    own_file = Path("methods", f"{longer.method.module}.py")
-    own_code = own_file.read_text("utf-8-sig", "replace") if longer.method_file else ""
+    code = read_code(longer.method.module)
+    own_code = b"".join(Path(file).read_bytes() for file in (code.files if code else ()))
+    known = MethodCode.in_folder(ModelState(record.fingerprint).folder)
+    is_same_code = (known and known.training) == (code and code.training)
     obstacles = {
         "a linear schedule makes each rate depend on the budget": (
             longer.recipe.schedule == "linear"
@@ -68,12 +73,13 @@ def _obstacle(shorter: Training, record: TrainingRecord, longer: Training) -> st
         "agreement starts at a fraction of the budget, so at another update": (
             _agreement_start(shorter) != _agreement_start(longer)
         ),
-        "the drafts come from other models": shorter.drafters != longer.drafters,
+        "the drafts come from other models": (shorter.drafters, shorter.drafting)
+        != (longer.drafters, longer.drafting),
         f"{longer.recipe.precision} saves rounded weights, as `precision: mixed` does not": (
             longer.recipe.precision in ("fp16", "bf16")
         ),
-        f"{own_file} has changed since": set(record.method_files) != {longer.method_file} - {""},
-        f"{own_file} reads the budget": "max_update" in own_code or "max_epoch" in own_code,
+        "the method's code is not known to be the same": not is_same_code,
+        "the method's code reads the budget": b"max_update" in own_code or b"max_epoch" in own_code,
         "it was pruned, and has lost its optimiser": ModelState(record.fingerprint).pruned,
     }
     return next(filter(obstacles.get, obstacles), "")

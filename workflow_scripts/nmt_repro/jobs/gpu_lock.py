@@ -72,7 +72,9 @@ class TimeShare:
         self.others_seconds, self.counted_at = 0.0, time.monotonic()
 
     def count(self) -> None:
-        """As though those that are there now had been there since the last count."""
+        """Counts the time as though the jobs that are on the card now had been there since the last
+        count.
+        """
         locks, now = Path("/proc/locks"), time.monotonic()
         trainings = len(self.holder.findall(locks.read_text())) if locks.exists() else 1
         self.others_seconds += (now - self.counted_at) * (1 - 1 / max(trainings, 1))

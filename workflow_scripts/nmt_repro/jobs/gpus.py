@@ -22,7 +22,10 @@ def visible_gpus() -> list[str]:
 
 @cache
 def shareable_memory_mb() -> int:
-    """Of the smallest GPU here. 0 if one of them takes a single process, or does not tell."""
+    """Returns the memory of the smallest GPU here.
+
+    It is 0 if one of them takes a single process, or does not tell.
+    """
     memories = _ask_gpus("memory.total")
     if set(_ask_gpus("compute_mode")) != {"Default"} or not all(map(str.isdigit, memories)):
         return 0

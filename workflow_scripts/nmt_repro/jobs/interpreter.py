@@ -17,7 +17,7 @@ VARIABLE = "NMT_REPRO_PYTHON"
 LEAST = {"torch": (2, 6), "fairseq": (0, 12), "pydantic": (2, 7)}
 # A corpus is prepared in our own environment. Other versions might split its test sets otherwise.
 EXACT = ("sacrebleu[ja,ko]", "sacremoses", "subword-nmt", "sentencepiece", "jieba")
-ANY = ("langcodes", "zstandard", "regex", "tensorboard")
+ANY = ("langcodes", "regex", "tensorboard")
 
 
 def own_python() -> str:
@@ -40,7 +40,7 @@ def check_own_python() -> None:
 
 
 def unmet_requirements() -> list[str]:
-    """As pip takes them."""
+    """Returns the missing packages, in the form that pip takes."""
     pins = (paths.PROJECT / "envs" / "fairseq.yaml").read_text()
     pinned = dict(re.findall(r"- (\S+)==(\S+)", pins))
     old = [

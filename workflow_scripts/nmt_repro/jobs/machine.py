@@ -46,13 +46,21 @@ class Machine(BaseModel):
     gpu_qos: str | None = None
     gpu_constraint: str | None = None
     gpu_runtime: PositiveInt | None = None
+    # The Slurm plugin takes each of these three names for `sbatch --clusters`.
+    cluster: str | None = None
+    clusters: str | None = None
+    slurm_cluster: str | None = None
     cores: PositiveInt = 1
     # A function, since Snakemake chooses its executor only after it has read the Snakefile.
     is_cluster: Callable[[], bool] = lambda: False
     submits_jobs: Callable[[], bool] = lambda: False  # as the driver does, and no job of it
 
+    @property
+    def other_clusters(self) -> str:
+        return self.cluster or self.clusters or self.slurm_cluster or ""
+
     def placement(self, wants_gpu: bool, batches_per_update: int = 1) -> Placement:
-        """As many of the GPUs on offer as can share an update's batches evenly."""
+        """Places a job on as many of the GPUs on offer as can share an update's batches evenly."""
         gpus, nodes = self.gpus_per_node, self.nodes_per_training if self.is_cluster() else 1
         if gpus is None:
             gpus = 1 if self.is_cluster() or visible_gpus() else 0

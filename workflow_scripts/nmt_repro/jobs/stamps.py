@@ -3,8 +3,7 @@
 It would be stored under the hash of the former text, and stay wrong once the edit is undone.
 """
 
-import json
-import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,9 +12,9 @@ from pydantic_core import to_json
 
 from nmt_repro.errors import UserError
 
-_PLANNED = "NMT_REPRO_STAMPS"
 Stamp = tuple[int, int, int]
-_noted: dict[str, Stamp] = {}
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+_noted: dict[str, tuple[str, Stamp]] = {}  # by the file's name as a JSON string
 
 
 def stamp(path: Path) -> Stamp:
@@ -28,21 +27,25 @@ def stamp(path: Path) -> Stamp:
 
 
 def note_planned(files: Iterable[Path]) -> None:
-    """Called before the plan reads them. Its jobs inherit the stamps."""
-    _noted.update({str(path): _noted.get(str(path)) or stamp(path) for path in files})
-    os.environ[_PLANNED] = json.dumps(_noted)
+    """The plan calls this before it reads the files."""
+    for path in files:
+        if (key := to_json(str(path)).decode()) not in _noted:
+            _noted[key] = str(path), stamp(path)
+
+
+def planned_in(arguments: Iterable[str]) -> dict[str, Stamp]:
+    """Returns the stamps of those of the user's files that a job's arguments name."""
+    strings = (string for argument in arguments for string in _JSON_STRING.findall(argument))
+    return dict(_noted[string] for string in strings if string in _noted)
 
 
 @contextmanager
-def with_planned_texts(arguments: Iterable[str]) -> Iterator[None]:
-    """Checks, before and after a job, those of the user's files that its arguments name."""
-    named = " ".join(arguments)
-    planned = json.loads(os.environ.get(_PLANNED, "{}"))
-    planned = {name: then for name, then in planned.items() if to_json(name).decode() in named}
+def with_planned_texts(planned: dict[str, Stamp]) -> Iterator[None]:
+    """Checks, before and after a job, that these files are still as the plan found them."""
 
     def check() -> None:
         for name, then in planned.items():
-            if list(stamp(Path(name))) != then:
+            if stamp(Path(name)) != then:
                 raise UserError(f"{name} changed while the workflow ran. Run the command again.")
 
     check()

@@ -1,7 +1,5 @@
 """All that determines a model's weights, and the fingerprint that names it."""
 
-from pathlib import Path
-
 from nmt_repro.config.corpora import Preparation
 from nmt_repro.config.schema import MethodSettings, Optimization, Recipe, System
 from nmt_repro.config.values import Settings
@@ -10,6 +8,7 @@ from nmt_repro.storage.hashes import digest
 # Raise this only when a fix makes the same settings give other weights. Every model is then
 # trained again, beside the old one.
 TRAINING_REVISION = 1
+DRAFT_EXTRA = 10  # A draft may have so many subwords beyond `draft_ratio` times its source's.
 
 
 class Training(Settings):
@@ -20,6 +19,9 @@ class Training(Settings):
     seed: int
     drafters: list["Training"] = []  # the models whose translations it trains on
     valid_set: str = ""  # identifies the validation set, where that decides when to stop
+    code: str = ""  # identifies the code of a user's method
+    drafting: list[str] = []  # for each drafter, identifies a search that is not the usual one
+    parent: "Training | None" = None  # the model from whose last weights it starts
 
     @classmethod
     def resolve(
@@ -47,12 +49,6 @@ class Training(Settings):
         return cls(
             data=data, preparation=preparation, recipe=optimization, method=method, seed=seed
         )
-
-    @property
-    def method_file(self) -> str:
-        """The hash of the user's own method as it is now. It is no part of the fingerprint."""
-        file = Path("methods", f"{self.method.module}.py")
-        return digest(file.read_text("utf-8-sig", "replace")) if file.exists() else ""
 
     @property
     def fingerprint(self) -> str:

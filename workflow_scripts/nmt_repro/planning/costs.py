@@ -6,8 +6,10 @@ from functools import cached_property
 
 from nmt_repro.inspection.text_summary import summarize
 from nmt_repro.jobs.machine import Placement
+from nmt_repro.planning.borrowed import BorrowedCorpus
 from nmt_repro.planning.runs import Run
 from nmt_repro.planning.texts import Corpus, download_path
+from nmt_repro.storage.records import Flops
 
 # Sustained FLOP/s. The CPU's is one core on the `cpu` recipe. The GPU's are assumed, and low.
 CPU_FLOPS = 30e9
@@ -20,6 +22,7 @@ COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".tgz", ".zip")
 
 def corpus_tokens(corpus: Corpus) -> int | None:
     """Subwords on the target side of the training text. None for a download of unknown size."""
+    corpus = corpus.trained if isinstance(corpus, BorrowedCorpus) else corpus
     settings, train = corpus.dataset, corpus.given_train
     if settings.generated:
         return settings.generated.train * 15
@@ -44,7 +47,16 @@ class Cost:
         preparation = self.run.design.preparation
         if preparation.segmentation != "word":
             return preparation.bpe_merges
-        return round(25 * (corpus_tokens(self.run.data.corpus) or 10**8) ** 0.5)
+        return round(25 * (corpus_tokens(self.run.training_data.corpus) or 10**8) ** 0.5)
+
+    @property
+    def vocabularies(self) -> tuple[int, int]:
+        """Returns the sizes on the source and the target side, as published or estimated."""
+        published = self.run.training_data.settings.published.vocabulary
+        source, target = published.get("source"), published.get("target")
+        if self.run.design.preparation.vocabulary != "separate":
+            source = target = published.get("joint")
+        return source or self.vocabulary, target or self.vocabulary
 
     @cached_property
     def parameters(self) -> int:
@@ -69,15 +81,29 @@ class Cost:
 
     @property
     def tokens(self) -> int | None:
-        """Of the whole training."""
+        """The number of target tokens in the whole training."""
         recipe = self.run.design.recipe
         if recipe.max_updates:
             return recipe.max_updates * recipe.tokens_per_update
-        tokens = corpus_tokens(self.run.data.corpus)
+        tokens = corpus_tokens(self.run.training_data.corpus)
         return tokens and tokens * (recipe.max_epochs or 1)
 
+    @property
+    def flops(self) -> Flops:
+        """An estimate for `plan`, which has to do without the real count."""
+        recipe, earlier = self.run.design.recipe, 0
+        for needed in filter(None, [*self.run.drafters, self.run.parent]):
+            flops = Cost(needed).flops
+            earlier += flops.total(flops.planned_updates(needed.design.recipe))
+        tokens = corpus_tokens(self.run.training_data.corpus) if recipe.max_epochs else None
+        return Flops(
+            per_update=6 * self.parameters * recipe.tokens_per_update,
+            updates_per_epoch=math.ceil((tokens or 1) / recipe.tokens_per_update),
+            earlier=earlier,
+        )
+
     def training_hours(self, gpu: bool) -> float | None:
-        """On one card or one core, at 6 FLOP for each parameter and token."""
+        """Returns the hours on one card or one core, at 6 FLOP for each parameter and token."""
         recipe = self.run.design.recipe
         seconds = 6 * self.parameters / (GPU_FLOPS[recipe.precision] if gpu else CPU_FLOPS)
         if gpu:
@@ -88,12 +114,20 @@ class Cost:
         hours = self.training_hours(placement.gpu)
         return math.inf if hours is None else 60 * hours / placement.processes
 
+    def timing_minutes(self, gpu: bool) -> float:
+        """Returns its share of a job that times several systems in turns (engine/speed.py)."""
+        recipe = self.run.design.recipe
+        tokens = 6 * min(recipe.tokens_per_update, 4 * recipe.batch_tokens) if gpu else 3 * 512
+        seconds = 6 * self.parameters * tokens / (GPU_FLOPS[recipe.precision] if gpu else CPU_FLOPS)
+        searched = 10 * (128 if gpu else 4) * TOKENS_PER_SENTENCE * self.run.search.beam
+        return 0.2 + seconds / 60 + self._search_minutes(gpu, searched)
+
     def decoding_minutes(self, gpu: bool, passes: int) -> float:
         """Over a set of 5,000 sentences."""
         return self._search_minutes(gpu, 5000 * TOKENS_PER_SENTENCE * self.run.search.beam * passes)
 
     def drafting_minutes(self, gpu: bool) -> float:
-        return self._search_minutes(gpu, corpus_tokens(self.run.data.corpus) or math.inf)
+        return self._search_minutes(gpu, corpus_tokens(self.run.training_data.corpus) or math.inf)
 
     def _search_minutes(self, gpu: bool, tokens: float) -> float:
         """Search is far from the speed of training."""
@@ -113,8 +147,10 @@ class Cost:
         return (1.5 * (16 * self.parameters + self._activation_bytes(batch_tokens)) + 2e9) / 1e6
 
     def memory_mb(self, placement: Placement, batch_tokens: int) -> float:
-        """Of a node: weights, moments and the copies that a save makes, and the corpus's index."""
-        pairs = (corpus_tokens(self.run.data.corpus) or 10**9) / TOKENS_PER_SENTENCE
+        """Returns a node's memory for the weights, Adam's moments, a save's copies and the corpus's
+        index.
+        """
+        pairs = (corpus_tokens(self.run.training_data.corpus) or 10**9) / TOKENS_PER_SENTENCE
         per_process = 2e9 + 32 * self.parameters + 200 * pairs
         if placement.gpu:
             per_process += 4e9  # CUDA's libraries

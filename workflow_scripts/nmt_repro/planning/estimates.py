@@ -2,12 +2,14 @@
 
 import statistics
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from nmt_repro.planning.costs import Cost
-from nmt_repro.planning.plan import Plan
-from nmt_repro.planning.runs import Run
+from nmt_repro.planning.runs import Run, with_needed
 from nmt_repro.storage.states import finished_models
+
+if TYPE_CHECKING:
+    from nmt_repro.planning.plan import Plan
 
 SHORTEST_MEASURE = 1 / 60  # hours. A shorter training is mostly overhead
 
@@ -24,7 +26,7 @@ class Estimate(NamedTuple):
 
 
 class Estimates:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: "Plan") -> None:
         """The finished runs of all its studies give the speed."""
         self.finished: dict[str, tuple[Run, Estimate]] = {}
         for run in plan.all_runs.values() if finished_models() else ():
@@ -45,8 +47,9 @@ class Estimates:
         return Estimate(assumed, "GPU" if run.wants_gpu else "CPU", basis, done)
 
     def hours_left(self, runs: Iterable[Run]) -> float | None:
-        """A training that several of them share counts once."""
-        hours = [self.of(run).left for run in {run.identity: run for run in runs}.values()]
+        """It includes the trainings that they need first. One that several share counts once."""
+        trainings = {run.identity: run for run in with_needed(runs)}
+        hours = [self.of(run).left for run in trainings.values()]
         return None if None in hours else sum(filter(None, hours))
 
     def _most_alike(self, run: Run) -> list[tuple[Run, Estimate]]:

@@ -1,21 +1,29 @@
 """A dataset with its files, a run on it, and finished translations of it, each with its hashes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from nmt_repro import paths
-from nmt_repro.config.corpora import COMET, VALID, Dataset, Preparation, Tokenization
+from nmt_repro.config.corpora import COMET, VALID, Dataset, Preparation, Published, Tokenization
+from nmt_repro.config.frozen import OMITTED
+from nmt_repro.config.grids import varied_name
 from nmt_repro.config.schema import Config, Recipe, Search
+from nmt_repro.config.values import MAX_NAME
 from nmt_repro.errors import UserError
-from nmt_repro.jobs.arguments import Member, Scoring
-from nmt_repro.jobs.training import Training
+from nmt_repro.jobs.arguments import DataChecks, Member, Scoring
+from nmt_repro.jobs.training import DRAFT_EXTRA, Training
+from nmt_repro.planning.borrowed import BorrowedCorpus
+from nmt_repro.planning.method_identity import Identified, identify
 from nmt_repro.planning.texts import Corpus, Split
 from nmt_repro.storage.hashes import digest
 from nmt_repro.storage.states import ModelState
 from nmt_repro.storage.study_records import DatasetSummary
+
+_OF_SUBWORDS = ("segmentation", "bpe_merges", "vocabulary", "min_count")
+_USUAL_DRAFTING = (OMITTED["MethodSettings"]["draft_ratio"], "")
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,8 @@ class Data:
     name: str
     settings: Dataset
     corpus: Corpus
+    parent: "Data | None" = None  # the data whose subwords it takes, instead of learning its own
+    entry: str = ""  # for a derived one, the name of the dataset whose training text it has
 
     @property
     def train(self) -> Split:
@@ -32,18 +42,26 @@ class Data:
 
     @cached_property
     def preparation(self) -> Preparation:
-        """In one spelling, so that equal preparations compare equal."""
+        """The preparation in one spelling, so that equal preparations compare equal."""
         chosen, automatic = self.settings.tokenizers, Preparation(languages=self.settings.languages)
         changes: dict[str, Any] = {
             "tokenizer": "auto" if chosen == automatic.tokenizers else chosen
         }
         if self.settings.segmentation == "word":
             changes["bpe_merges"] = automatic.bpe_merges
+        if self.parent:
+            changes |= {key: getattr(self.parent.preparation, key) for key in _OF_SUBWORDS}
         return self.settings.part(Preparation, **changes)
 
     @cached_property
     def prepared(self) -> str:
-        return digest(self.preparation, self.train.identity, self.valid.identity)
+        learnt = [self.parent.preparation, self.parent.train.identity] if self.parent else []
+        return digest(self.preparation, self.train.identity, self.valid.identity, *learnt)
+
+    @property
+    def inherited(self) -> str | None:
+        """The folder of the subwords that it takes."""
+        return paths.SUBWORDS.format(prepared=self.parent.prepared) if self.parent else None
 
     @property
     def key(self) -> str:
@@ -54,6 +72,7 @@ class Data:
     def summary(self) -> DatasetSummary:
         settings = self.settings
         return DatasetSummary(
+            title=settings.label,
             description=settings.description,
             languages=settings.languages,
             generated=settings.generated is not None,
@@ -67,6 +86,10 @@ class Data:
     @property
     def valid(self) -> Split:
         return self.corpus.sets[VALID]
+
+    @property
+    def checks(self) -> DataChecks:
+        return self.corpus.checks(self.entry or self.name)
 
     @property
     def talks(self) -> list[Split]:
@@ -83,6 +106,7 @@ class Data:
             dataset=self.name,
             tokenization=self.preparation.part(Tokenization),
             metrics=list(self.settings.metrics),
+            accept=self.settings.accept,
             sets={name: self.corpus.sets[name].text for name in sets},
         )
 
@@ -94,21 +118,59 @@ class Data:
         )
 
 
+class Datasets(dict[str, Data]):
+    """The config's datasets by name, and those that systems' own settings make of them."""
+
+    def __init__(self, config: Config) -> None:
+        for name, dataset in config.datasets.items():
+            self[name] = Data(name, dataset, Corpus(dataset, config.files))
+        self.derived: dict[str, Data] = {}
+
+    def for_training(self, studied: Data, own: str | None, parent: Data | None) -> Data:
+        """Returns the text of `own`, with the study's sets and the parent's subwords."""
+        data = studied
+        if own and own != studied.name:
+            changes = {"metrics": studied.settings.metrics, "published": Published()}
+            settings = self[own].settings.model_copy(update=changes)
+            corpus = BorrowedCorpus(self[own].corpus, studied.corpus)
+            data = self._known(Data(f"{own}-for-{studied.name}", settings, corpus, entry=own))
+        if parent and (learnt := parent.parent or parent).name != data.name:
+            settings = data.settings.model_copy(update={"published": Published()})
+            name = f"{data.name}-from-{learnt.name}"
+            data = self._known(Data(name, settings, data.corpus, learnt, data.entry or data.name))
+        return data
+
+    def _known(self, data: Data) -> Data:
+        name = data.name
+        if name in self or len(name) > MAX_NAME:
+            name = f"{name[: MAX_NAME - 17]}-{digest(name)}"
+        return self.derived.setdefault(name, replace(data, name=name))
+
+
 @dataclass(frozen=True)
 class Run:
     """One system, trained on one dataset with one recipe and seed."""
 
     config: Config
-    data: Data
+    datasets: Datasets
+    data: Data  # It is selected and tested on this one's sets.
     recipe: str
     system: str
     seed: int
     sets: list[str]  # those that it translates. A trial of `tune` has none
+    budget: dict[str, int] = field(default_factory=dict)  # what `equal: compute` gives it
+
+    @property
+    def recipe_name(self) -> str:
+        """The name under which its results are stored. A longer budget is part of it."""
+        return varied_name(self.recipe, self.budget)
 
     @property
     def names(self) -> dict[str, Any]:
         """The wildcards of its paths."""
-        return dict(dataset=self.data.name, recipe=self.recipe, system=self.system, seed=self.seed)
+        return dict(
+            dataset=self.data.name, recipe=self.recipe_name, system=self.system, seed=self.seed
+        )
 
     @property
     def statistics(self) -> str:
@@ -116,31 +178,66 @@ class Run:
 
     @property
     def label(self) -> str:
-        return f"{self.data.name}/{self.recipe}/{self.system}/seed{self.seed}"
+        return f"{self.data.name}/{self.recipe_name}/{self.system}/seed{self.seed}"
 
     @cached_property
     def recipe_settings(self) -> Recipe:
-        """With the keys that its system lays over them."""
-        return self.config.systems[self.system].laid_over(self.config.recipes[self.recipe])
+        """The recipe, with the keys that its system lays over it and with its own budget."""
+        recipe = self.config.systems[self.system].laid_over(self.config.recipes[self.recipe])
+        if not self.budget:
+            return recipe
+        return recipe.part(Recipe, **{"max_updates": None, "max_epochs": None} | self.budget)
+
+    @cached_property
+    def parent(self) -> "Run | None":
+        """The run from whose last weights it starts."""
+        if not (named := self.config.systems[self.system].init_from):
+            return None
+        data = self.datasets[named.dataset]
+        sets = data.settings.set_names
+        return replace(
+            self, data=data, recipe=named.recipe, system=named.system, sets=sets, budget={}
+        )
+
+    @cached_property
+    def training_data(self) -> Data:
+        own, parent = self.config.systems[self.system].dataset, self.parent
+        return self.datasets.for_training(self.data, own, parent.training_data if parent else None)
+
+    @property
+    def needed(self) -> list["Run"]:
+        """The runs that must be trained first, each after any that it needs itself."""
+        return [*([*self.parent.needed, self.parent] if self.parent else []), *self.drafters]
 
     @cached_property
     def design(self) -> Training:
         """Its training as far as the config tells, for which no file is read."""
         recipe, system = self.recipe_settings, self.config.systems[self.system]
-        return Training.resolve("", self.data.preparation, recipe, system, self.seed)
+        return Training.resolve("", self.training_data.preparation, recipe, system, self.seed)
+
+    @property
+    def whole_design(self) -> Training:
+        return self.design.model_copy(update={"drafters": [run.design for run in self.drafters]})
 
     @cached_property
-    def training(self) -> Training:
+    def identified(self) -> Identified:
+        drafting = self._drafting
         read = {
-            "data": self.data.train.identity,
+            "data": self.training_data.train.identity,
+            "parent": self.parent and self.parent.training,
             "drafters": [drafter.training for drafter in self.drafters],
+            "drafting": drafting if any(drafting) else [],
             "valid_set": self.data.valid.identity if self.design.recipe.patience else "",
         }
-        return self.design.model_copy(update=read)
+        return identify(self.design.model_copy(update=read))
+
+    @property
+    def training(self) -> Training:
+        return self.identified.training
 
     @cached_property
     def model(self) -> ModelState | None:
-        """None while its corpus cannot be read."""
+        """The state of its model, or None while its corpus cannot be read."""
         try:
             return ModelState(self.training.fingerprint)
         except UserError:
@@ -151,29 +248,94 @@ class Run:
         failure = self.model and not self.model.finished and self.model.failure
         return bool(failure and failure.cause == "diverged")
 
-    @property
-    def has_edited_method(self) -> bool:
-        """Whether the user's method file is another than its finished model was trained with."""
-        facts = self.design.method_file and self.model and self.model.facts
-        return bool(facts and set(facts.method_files) - {self.design.method_file})
-
     @cached_property
     def identity(self) -> str:
-        """Alike for the runs that share a training, with or without their corpus."""
-        return self.model.fingerprint if self.model else digest(self.data.name, self.design)
+        """A hash that is the same for runs that share a training, even without their corpus."""
+        return (
+            self.model.fingerprint
+            if self.model
+            else digest(self.training_data.name, self.design, self.parent and self.parent.identity)
+        )
 
     @cached_property
     def drafters(self) -> list["Run"]:
         """The runs whose translations it trains on."""
         names, sets = self.config.systems[self.system].drafts, self.data.settings.set_names
-        return [replace(self, system=name, sets=sets) for name in names]
+        return [replace(self, system=name, sets=sets, budget={}) for name in names]
+
+    @property
+    def _drafting(self) -> list[str]:
+        """Returns for each drafter what sets its drafts apart from its usual ones, if anything."""
+        ratio = self.design.method.draft_ratio
+        searches = ((ratio, run.identified.search_code) for run in self.drafters)
+        return ["" if search == _USUAL_DRAFTING else f"-{digest(search)}" for search in searches]
 
     @property
     def drafts(self) -> list[str]:
         return [
-            paths.DRAFTS.format(fingerprint=run.training.fingerprint, prepared=self.data.prepared)
-            for run in self.drafters
+            paths.DRAFTS.format(
+                fingerprint=run.training.fingerprint,
+                prepared=self.training_data.prepared,
+                drafting=drafting,
+            )
+            for run, drafting in zip(self.drafters, self._drafting, strict=True)
         ]
+
+    @property
+    def data_checks(self) -> list[str]:
+        """The marks of the jobs that must find its sets fit for it, before it is trained."""
+        return [*self._limit_checks, *filter(None, [self.parents_check])]
+
+    @property
+    def parents_texts(self) -> dict[str, Split]:
+        """The texts that its ancestors train on, by dataset, without the study's own."""
+        data = (run.training_data for run in self.needed if self.parent)
+        return {each.name: each.train for each in data if each.corpus is not self.data.corpus}
+
+    @property
+    def parents_check(self) -> str | None:
+        named = self.config.systems[self.system].init_from
+        if not named or named.allow_overlap or not self.parents_texts:
+            return None
+        texts = [split.identity for split in self.parents_texts.values()]
+        key = digest(texts, [split.source_identity for split in self.data.corpus.sets.values()])
+        return paths.PARENTS_CHECKED.format(dataset=self.data.name, key=key)
+
+    @property
+    def _limit_checks(self) -> list[str]:
+        limits = {"output": (self.search.max_output_ratio, self.search.max_output_extra)}
+        if self.drafters:
+            limits["drafts"] = (self.design.method.draft_ratio, DRAFT_EXTRA)
+        return [
+            paths.LIMIT_CHECKED.format(
+                dataset=self.training_data.name, limited=kind, ratio=ratio, extra=extra
+            )
+            for kind, (ratio, extra) in limits.items()
+            if not self.recipe_settings.cut_outputs
+        ]
+
+    @property
+    def code_checks(self) -> list[str]:
+        """The records that have yet to tie its finished model, or a drafter, to a method's code."""
+        return [
+            str(run.model.folder / paths.CODE_RECORD)
+            for run in (*self.needed, self)
+            if run.identified.is_unchecked and run.model and run.model.finished
+        ]
+
+    @property
+    def flops(self) -> str:
+        """The file of a count that is made apart from the training."""
+        return paths.FLOPS.format(fingerprint=self.training.fingerprint)
+
+    @property
+    def missing_flops(self) -> str | None:
+        """Returns that file, if the model is finished and its own record has no count."""
+        facts = self.model and self.model.facts
+        return self.flops if facts and not facts.flops else None
+
+    def probe(self, layer: int) -> str:
+        return paths.PROBE.format(**self.hashes, selection=self.search.selections[0], layer=layer)
 
     @property
     def wants_gpu(self) -> bool:
@@ -188,9 +350,10 @@ class Run:
         """The wildcards of the paths that hold its model and what was decoded with it."""
         search = self.search.part(Search, selections=sorted(self.search.selections))
         valid, metric = self.data.valid, self.data.settings.metrics[0]
+        code = filter(None, [self.identified.search_code])
         return {
             "fingerprint": self.training.fingerprint,
-            "search": digest(search, valid.identity, metric),
+            "search": digest(search, valid.identity, metric, *code),
         }
 
     @property
@@ -211,7 +374,8 @@ class Run:
     @property
     def settings(self) -> dict[str, Any]:
         return self.training.model_dump(mode="json") | {
-            "search": self.search.model_dump(mode="json")
+            "search": self.search.model_dump(mode="json"),
+            "search_code": self.identified.code,
         }
 
     @property
@@ -250,6 +414,6 @@ class External:
         return digest(identities, self.data.scoring_key(list(self.translations)))
 
 
-def with_drafters(runs: Iterable[Run]) -> list[Run]:
+def with_needed(runs: Iterable[Run]) -> list[Run]:
     """Each comes after any that it needs, also if its study does not list them."""
-    return list({needed.label: needed for run in runs for needed in (*run.drafters, run)}.values())
+    return list({needed.label: needed for run in runs for needed in (*run.needed, run)}.values())

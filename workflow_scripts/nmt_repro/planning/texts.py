@@ -10,15 +10,19 @@ from urllib.parse import urlsplit
 
 from nmt_repro import paths
 from nmt_repro.config.corpora import MULTILINGUAL_FORMATS, Dataset, File, HoldOut, Part, Preparation
+from nmt_repro.config.frozen import hashed_settings
 from nmt_repro.errors import UserError
+from nmt_repro.inspection.shared_sentences import shared_sources
 from nmt_repro.inspection.text_summary import summarize
-from nmt_repro.jobs.arguments import Generation, Subsetting
+from nmt_repro.jobs.arguments import DataChecks, Generation, Subsetting
 from nmt_repro.jobs.stamps import note_planned
 from nmt_repro.storage.hashes import checksum, digest
+from nmt_repro.storage.text_origin import TextOrigin
 from nmt_repro.text.reading.bitext import Bitext, format_of
 from nmt_repro.text.reading.lines import Role
 
 GRAMMAR_REVISION = 1  # Raise it when corpus/grammar.py comes to generate other text.
+_FILE_KEYS = ("source", "target", "tsv")
 Files = Mapping[str, File]  # the config's `files`
 
 
@@ -64,6 +68,7 @@ class Split:
     made_as: str | None = None  # identifies a text that the workflow generates or holds out
     role: Role = "set"
     languages: tuple[str, str] = ("", "")
+    reads_headings: bool = True  # whether the header of a downloaded table may choose its columns
 
     @classmethod
     def made(cls, pattern: str, split: str, kind: str, text_id: str) -> "Split":
@@ -140,9 +145,12 @@ class Split:
         if not any(file.url for file in files):
             return list(summarize(self.text.model_copy(update={"parts": [located]})).digests)
         note_planned(path for file in files if not file.url for path in _locate(file))
-        options = located.model_dump(exclude={"source", "target", "tsv"}, exclude_defaults=True)
+        options = hashed_settings(located.model_copy(update=dict.fromkeys(_FILE_KEYS)))
         options["format"] = format_of(located)
-        if options["format"] in MULTILINGUAL_FORMATS:
+        may_be_named = options["format"] == "tsv" and not part.columns and part.header is not False
+        if may_be_named and not self.reads_headings:
+            del options["columns"]
+        elif may_be_named or options["format"] in MULTILINGUAL_FORMATS:
             options["languages"] = self.languages
         return [
             [download_key(file) if file.url else checksum(*_locate(file)), file.member, options]
@@ -163,6 +171,10 @@ class Split:
         targets = [found for file in part.target or () for found in locate(file)]
         changes = {"source": one(part.source), "tsv": one(part.tsv), "target": targets or None}
         located = part.model_copy(update=changes)
+        is_download = part.tsv and resolve(part.tsv, self.catalogue).url
+        if is_download and format_of(located) == "tsv" and part.header is not False:
+            columns = part.columns if self.reads_headings else part.chosen_columns
+            located = located.model_copy(update={"columns": columns})
         if not part.tsv and format_of(located) != "sgml" and len(targets) != part.reference_count:
             raise UserError(
                 f"Expected {part.reference_count} files of references, but found "
@@ -175,11 +187,20 @@ class Corpus:
     """A dataset's texts. Files are read only once a text's identity is asked for."""
 
     def __init__(self, dataset: Dataset, files: Files) -> None:
-        self.dataset = dataset
+        self.dataset, self.files = dataset, files
 
         def split(parts: list[Part], role: Role = "set", skip_blank: bool = False) -> Split:
             reading = (dataset.decodes_entities, skip_blank, dataset.obtain)
-            return Split(parts, files, *reading, role=role, languages=dataset.languages)
+            # The hashes of such datasets have no languages in them, so they must read alike in all.
+            by_position = dataset.remove_overlap in (False, "exact")
+            return Split(
+                parts,
+                files,
+                *reading,
+                role=role,
+                languages=dataset.languages,
+                reads_headings=not by_position,
+            )
 
         # Counting to every n-th pair takes in the blank ones, as fairseq's scripts do.
         self.given_train = split(
@@ -200,26 +221,94 @@ class Corpus:
     @property
     def is_subset(self) -> bool:
         """Whether the training text is less than what its files hold."""
-        return bool(self.dataset.held_out or self.dataset.sample or self.dataset.remove_overlap)
+        dataset = self.dataset
+        is_exact = dataset.remove_overlap == "exact"
+        return bool(dataset.train and (dataset.drawn or dataset.sample or is_exact or self.avoided))
 
     @property
     def subsetting(self) -> Subsetting:
         dataset = self.dataset
+        is_loose = dataset.remove_overlap not in (False, "exact") and (
+            dataset.drawn or self.avoided
+        )
         return Subsetting(
-            hold_out=dataset.hold_out.part(HoldOut, sets=dataset.held_out),
+            hold_out=dataset.hold_out.part(HoldOut, sets=dataset.drawn),
             sample=dataset.sample,
             cleaning=dataset.part(Preparation) if dataset.hold_out.every else None,
+            matching="loose" if is_loose else "exact",
         )
+
+    @cached_property
+    def shared_sources(self) -> dict[str, set[str]]:
+        """The sources that each given set shares with the training files.
+
+        It lacks the sets for which that is known only after a download.
+        """
+        if not self.dataset.train or self.given_train.produced:
+            return {}
+        own = {name: split.text for name, split in self.given_sets.items() if not split.produced}
+        return dict(zip(own, shared_sources(self.given_train.text, [*own.values()]), strict=True))
+
+    def trained_sources(self, name: str) -> set[str]:
+        """Returns those of a set's `shared_sources` that stay in the training text."""
+        removed = (self.shared_sources.get(avoided, ()) for avoided in self._avoided)
+        return self.shared_sources[name].difference(*removed)
+
+    @cached_property
+    def _avoided(self) -> dict[str, Split]:
+        wanted = self.dataset.remove_overlap if self.dataset.train else False
+        if wanted in (False, "exact"):
+            return self.given_sets if wanted else {}
+        return {
+            name: split
+            for name, split in self.given_sets.items()
+            if (not isinstance(wanted, list) or name in wanted)
+            and split.parts[0].has_source
+            and self.shared_sources.get(name, True)
+        }
 
     @property
     def avoided(self) -> list[Split]:
         """The given sets whose sources are removed from the training text."""
-        return list(self.given_sets.values()) if self.dataset.remove_overlap else []
+        return list(self._avoided.values())
 
     @cached_property
     def subset_id(self) -> str:
-        avoided = sorted(split.source_identity for split in self.avoided)
-        return digest(self.given_train.identity, self.subsetting, avoided)
+        """Where the removed sentences are known, they count in place of the sets that have them.
+
+        So a set that shares no further sentence can come and go without changing any training.
+        """
+        known = {} if self.subsetting.matching == "exact" else self.shared_sources
+        removed = sorted({source for name in self._avoided for source in known.get(name, ())})
+        others = sorted(s.source_identity for n, s in self._avoided.items() if n not in known)
+        return digest(self.given_train.identity, self.subsetting, [*others, *removed])
+
+    def checks(self, name: str) -> DataChecks:
+        """The built-in downloads, which are given by `file`, are taken as they were published."""
+        return DataChecks(
+            dataset=name,
+            accept=self.dataset.accept,
+            metrics=list(self.dataset.metrics),
+            downloads=[
+                s.text for s in self.given() if any(f.url for p in s.parts for f in p.files)
+            ],
+            refuses_overlap=self.refuses_overlap,
+            origin=self.origin,
+        )
+
+    @property
+    def refuses_overlap(self) -> bool:
+        return bool(self.dataset.train) and self.dataset.remove_overlap not in (False, "exact")
+
+    @property
+    def origin(self) -> TextOrigin:
+        dataset = self.dataset
+        given = self.given_train.identity if dataset.train else self.generated
+        return TextOrigin(
+            corpus=digest(given, dataset.hold_out, dataset.drawn, dataset.sample),
+            sets={name: split.source_identity for name, split in self.given_sets.items()},
+            training_text=self.train.identity,
+        )
 
     @cached_property
     def train(self) -> Split:

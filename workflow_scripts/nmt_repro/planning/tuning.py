@@ -3,45 +3,41 @@
 The outcome follows from the files in results/, so to start again changes nothing.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from nmt_repro import paths
-from nmt_repro.config.schema import Config
+from nmt_repro.config.schema import Study
 from nmt_repro.config.studies import recipes_of
 from nmt_repro.errors import UserError
-from nmt_repro.planning.runs import Data, Run
+from nmt_repro.planning.runs import Run
 from nmt_repro.storage.hashes import digest
 from nmt_repro.storage.records import Record, SelectionRecord
 from nmt_repro.storage.study_records import Trial, TuningSummary
 
 
 class _Stored(Record):
-    """As much of a study's record as is needed here."""
+    """The part of a study's record that is needed here."""
 
     tuning: TuningSummary | None = None
 
 
 class Tuning:
-    def __init__(
-        self, config: Config, study: str, data: Mapping[str, Data], records: Iterable[Path]
-    ) -> None:
-        """`records` are those of studies. They speak for the models that are not here."""
-        self.study, self.records = config.studies[study], records
-        self.recipes, self.seed = recipes_of(self.study), self.study.seeds[0]
+    def __init__(self, study: Study, runs: Iterable[Run], records: Iterable[Path]) -> None:
+        """`runs` are the study's, with all settings. `records` stand in for missing models."""
+        self.study, self.records = study, records
+        self.recipes, self.seed = recipes_of(study), study.seeds[0]
         self._recorded: set[str] = set()
-        # A trial has no set to translate. Its score is that of its selection.
-        self.trials = {
-            (dataset, system): [
-                Run(config, data[dataset], recipe, system, self.seed, sets=[])
-                for recipe in self.recipes
-            ]
-            for dataset in self.study.datasets
-            for system in self.study.systems
-            if not config.systems[system].translations
-        }
+        self.trials: dict[tuple[str, str], list[Run]] = {}
+        for run in runs:
+            if run.seed == self.seed and run.system in study.systems:
+                # A trial has no set to translate. Its score is that of its selection.
+                self.trials.setdefault((run.data.name, run.system), []).append(
+                    replace(run, sets=[])
+                )
 
     @cached_property
     def summary(self) -> TuningSummary:
@@ -52,14 +48,20 @@ class Tuning:
         return TuningSummary(grid=self.study.tune, seed=self.seed, trials=trials)
 
     def best_recipe(self, dataset: str, system: str) -> str | None:
-        """None until all settings are tried. A sweep's systems follow the one that they vary."""
+        """Returns a system's best setting, or None until all are tried.
+
+        A sweep's systems follow the one that they vary.
+        """
         if self.study.sweep and system not in self.study.systems:
             system = self.study.sweep.system
         best = self.summary.best(dataset, system)
         return None if best is None else self.recipes[best]
 
     def outcomes(self) -> Iterator[tuple[Run, Trial]]:
-        """Without those that a record speaks for, whose models are never needed again."""
+        """Yields each trial with its outcome.
+
+        Those that a record speaks for are left out, since their models are never needed again.
+        """
         for (dataset, system), runs in self.trials.items():
             for run, trial in zip(runs, self.summary.trials[dataset][system], strict=True):
                 if trial.key not in self._recorded:
@@ -77,7 +79,7 @@ class Tuning:
         with suppress(UserError):  # not selected yet, or damaged and to be selected again
             chosen = SelectionRecord.load(Path(paths.SELECTION.format(**run.hashes))).chosen
             return Trial(key=key, score=chosen[run.search.selections[0]].score)
-        if any(needed.has_diverged for needed in (run, *run.drafters)):
+        if any(needed.has_diverged for needed in (run, *run.needed)):
             return Trial(key=key, diverged=True)
         if not Path(paths.MODEL.format(**run.hashes)).exists() and key in self._stored:
             self._recorded.add(key)
@@ -89,7 +91,7 @@ class Tuning:
         found: dict[str, Trial] = {}
         for path in self.records:
             with suppress(UserError):
-                tuning = _Stored.load(path).tuning
+                tuning = _Stored.load(path, head_only=True).tuning
                 for systems in tuning.trials.values() if tuning else ():
                     found |= {t.key: t for each in systems.values() for t in each if not t.is_open}
         return found

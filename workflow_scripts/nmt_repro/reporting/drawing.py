@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from nmt_repro.reporting.fonts import fonts_for
 from nmt_repro.reporting.formats import save_csv
-from nmt_repro.storage.study_records import StudyOutline
+from nmt_repro.storage.study_records import StudyRecord
 
 COLUMN, PAGE = 3.03, 6.29  # inches: 7.7 and 16 cm, as in an ACL paper
 # Okabe and Ito's colours. Dashes and markers tell the systems apart in grey, too.
@@ -36,9 +36,10 @@ STYLE: Any = {
 }
 
 
-def line_style(study: StudyOutline, system: str) -> dict[str, Any]:
+def line_style(study: StudyRecord, system: str) -> dict[str, Any]:
     """A system looks the same in every figure of its study."""
-    label = f" {study.label(system)}"  # matplotlib leaves out one that begins with an underscore
+    # Without the space, matplotlib would leave out a label that begins with an underscore.
+    label = f" {study.label_with_compute(system)}"
     if system == study.baseline:
         return {"label": label, "color": "black", "linestyle": "-", "marker": "o"}
     others = [name for name in study.systems if name != study.baseline]
@@ -63,6 +64,13 @@ def wrapped(text: str, characters: int) -> str:
     return "\n".join(lines).replace("\0 ", "").replace("\0", "")
 
 
+def placeholder(text: str, figure: Figure) -> pd.DataFrame:
+    """Stands in for a figure that has no data yet, and that no report shows."""
+    figure.set_size_inches(COLUMN, 0.6)
+    figure.text(0.5, 0.5, wrapped(text, 48), ha="center", va="center")
+    return pd.DataFrame()
+
+
 def _add_legend(figure: Figure) -> None:
     """One below all panels, in as many columns as fit. The figure grows by its height."""
     handles = {
@@ -80,11 +88,22 @@ def _add_legend(figure: Figure) -> None:
 
 
 def save_drawing(draw: Callable[[Figure], pd.DataFrame], stem: Path, labels: str = "") -> None:
-    """As PDF and PNG, with the data that `draw` returns as CSV. `labels` choose the fonts."""
+    """Saves a figure as PDF and PNG, and the data that `draw` returns as CSV.
+
+    `labels` choose the fonts.
+    """
     stem.parent.mkdir(exist_ok=True)
-    with mpl.rc_context(STYLE | {"font.family": fonts_for(labels)}):
+    with mpl.rc_context():
+        mpl.rcdefaults()  # A matplotlibrc in the user's home is for their other plots.
+        mpl.rcParams.update(STYLE | {"font.family": fonts_for(labels)})
+        if Path("matplotlibrc").exists():
+            mpl.rc_file("matplotlibrc", use_default_template=False)
         figure = Figure(layout="constrained")
         save_csv(draw(figure), stem)
         _add_legend(figure)
+        # Each save would otherwise lay the figure out again, which takes as long as the drawing.
+        if figure.axes:
+            figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+        figure.set_layout_engine(None)
         figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
         figure.savefig(stem.with_suffix(".png"), dpi=240)

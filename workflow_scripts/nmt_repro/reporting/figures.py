@@ -1,8 +1,6 @@
 """A study's figures. Each function draws one, and returns the data that it drew."""
 
 from collections.abc import Callable
-from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +9,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from nmt_repro.errors import UserError, unknown
-from nmt_repro.reporting.drawing import grid, line_style, save_drawing, wrapped
+from nmt_repro.labels import SYMBOLS
+from nmt_repro.reporting.drawing import grid, line_style, wrapped
 from nmt_repro.reporting.results import Results
-from nmt_repro.reporting.words import ACCURACY, draw_word_accuracy
+from nmt_repro.reporting.words import ACCURACY, MEASURES, accuracies, bucket_label
+
+SETTINGS = {
+    "lambda_r": f"Weight of the reverse loss, {SYMBOLS['lambda_r']}",
+    "lambda_a": f"Weight of the agreement, {SYMBOLS['lambda_a']}",
+    "lr": "Peak learning rate",
+}
+FEWEST_SENTENCES = 20  # A smaller bucket is so noisy that it would set the scale.
 
 
 def effects(results: Results, figure: Figure) -> pd.DataFrame:
@@ -33,7 +38,7 @@ def effects(results: Results, figure: Figure) -> pd.DataFrame:
         findings = axes.secondary_yaxis("right")
         findings.set_yticks(range(len(rows)), rows.conclusion, size=7)
         _frame_differences(results, axes, dataset, test_set, list(rows.system))
-    return data
+    return data.assign(margin=study.margin)
 
 
 def significance(results: Results, figure: Figure) -> pd.DataFrame:
@@ -55,7 +60,7 @@ def significance(results: Results, figure: Figure) -> pd.DataFrame:
 
 
 def _tick_label(results: Results, system: str) -> str:
-    return wrapped(results.study.label(system), 16)
+    return wrapped(results.study.label_with_compute(system), 16)
 
 
 def _row_height(results: Results, least: float) -> float:
@@ -63,8 +68,11 @@ def _row_height(results: Results, least: float) -> float:
     return max(least, 0.06 + 0.125 * lines)
 
 
-def _title(results: Results, dataset: str, *more: str, characters: int = 40) -> str:
-    return wrapped(", ".join([results.label(dataset), *more]), characters)
+def _title(results: Results, dataset: str, part: str = "", characters: int = 40) -> str:
+    whole, name = results.label(dataset, part), results.label(dataset)
+    if len(whole) <= characters or not part:
+        return wrapped(whole, characters)
+    return f"{wrapped(name, characters)},\n{wrapped(whole.removeprefix(f'{name}, '), characters)}"
 
 
 def _difference(results: Results, of: str) -> str:
@@ -88,12 +96,17 @@ def _frame_differences(
 
 def by_length(results: Results, figure: Figure) -> pd.DataFrame:
     data = pd.concat([results.lengths(dataset) for dataset in results.study.datasets])
+    keys = ["dataset", "test_set", "system", "min_length"]
+    data = data.merge(
+        results.effects_by_length[[*keys, "effect", "ci_low", "ci_high"]], "left", keys
+    )
     panels = data.groupby(["dataset", "test_set"], sort=False)
-    effects = results.effects_by_length
-    columns = 2 if effects.ci_low.notna().any() else 1
+    columns = 2 if data.ci_low.notna().any() else 1
     for [axes, *beside], ((dataset, test_set), rows) in zip(
         grid(figure, len(panels), columns), panels, strict=True
     ):
+        large = rows[rows.sentences >= FEWEST_SENTENCES]
+        rows = large if large.bucket.nunique() > 1 else rows
         for system, line in rows.groupby("system", sort=False):
             style = line_style(results.study, system)
             axes.errorbar(range(len(line)), line["mean"], line.sd.fillna(0), capsize=2, **style)
@@ -109,8 +122,9 @@ def by_length(results: Results, figure: Figure) -> pd.DataFrame:
             ylabel=results.metric_label(dataset),
         )
         for right in beside:
-            own = effects[(effects.dataset == dataset) & (effects.test_set == test_set)]
-            _plot_length_effects(results, right, own, list(buckets.min_length))
+            _plot_length_effects(
+                results, right, rows[rows.effect.notna()], list(buckets.min_length)
+            )
             right.set_xticks(range(len(ticks)), ticks, size=7)
             label = _difference(results, results.metric_label(dataset))
             right.set(xlabel="Source length", ylabel=label)
@@ -130,9 +144,36 @@ def _plot_length_effects(
     axes.axhline(0, color="black")
 
 
+def word_accuracy(results: Results, figure: Figure) -> pd.DataFrame:
+    study, data = results.study, accuracies(results)
+    panels = data.groupby(["dataset", "test_set", "measure"], sort=False)
+    columns = 2 if data.effect.notna().any() else 1
+    for row, ((dataset, test_set, measure), rows) in zip(
+        grid(figure, len(panels), columns, 1.9), panels, strict=True
+    ):
+        systems, buckets = rows.groupby("system", sort=False), rows.bucket.unique()
+        shifts = np.linspace(-0.35, 0.35, len(systems) + 2)[1:-1]
+        for shift, (system, line) in zip(shifts, systems, strict=True):
+            style, places = line_style(study, system), np.arange(len(line))
+            row[0].errorbar(places, line["mean"], line.sd.fillna(0), capsize=2, **style)
+            if line.effect.notna().any():
+                reach = (line.ci_high - line.effect).fillna(0)
+                style.update(linestyle="", label=None)
+                row[1].errorbar(places + shift, line.effect, reach, **style)
+        for axes in row:
+            axes.set_xticks(range(len(buckets)), list(map(bucket_label, buckets)), size=7)
+            axes.set_xlabel(MEASURES[measure])
+        row[0].set(title=_title(results, dataset, test_set), ylabel="Word accuracy (%)")
+        for axes in row[1:]:
+            axes.axhline(0, color="black")
+            axes.set_ylabel(wrapped(f"Δ from {study.label(study.baseline)}", 24))
+    return data
+
+
 def sweep(results: Results, figure: Figure) -> pd.DataFrame:
     study = results.study
     assert study.sweep
+    setting = SETTINGS.get(study.sweep.setting) or study.sweep.setting.replace("_", " ")
     frames = {dataset: results.sweep(dataset) for dataset in study.datasets}
     for [axes], (dataset, rows) in zip(grid(figure, len(frames), 1), frames.items(), strict=True):
         swept = rows[rows.value.notna()]
@@ -143,26 +184,42 @@ def sweep(results: Results, figure: Figure) -> pd.DataFrame:
             axes.axhline(baseline.mean, color="black", label=f"{label} (baseline)")
         axes.set_xticks(swept.value)
         label = f"Validation {results.metric_label(dataset)}"
-        axes.set(title=_title(results, dataset), xlabel=study.sweep.setting, ylabel=label)
+        axes.set(title=_title(results, dataset), xlabel=setting, ylabel=label)
     return pd.concat(frames.values())
+
+
+TERM = "term/"  # In a curve, it comes before the name of a term of a method's loss.
 
 
 def learning_curves(results: Results, figure: Figure) -> pd.DataFrame:
     data = _curves(results)
-    data = data[data.quantity == "nll_loss"]
-    panels = data.groupby("dataset", sort=False)
-    for row, (dataset, rows) in zip(grid(figure, len(panels), 2), panels, strict=True):
-        row[1].sharey(row[0])
-        for axes, split, name in zip(
-            row, ("train", "valid"), ("training", "validation"), strict=True
+    data = data[(data.quantity == "nll_loss") | data.quantity.str.startswith(TERM)]
+    panels = data.groupby(["dataset", "quantity"], sort=False)
+    for row, ((dataset, quantity), rows) in zip(grid(figure, len(panels), 2), panels, strict=True):
+        term = wrapped(f"{quantity.removeprefix(TERM)} (per token)", 24)
+        for axes, (split, name) in zip(
+            row, {"train": "training", "valid": "valid"}.items(), strict=True
         ):
             _plot_runs(results, axes, rows[rows.split == split])
-            axes.set(title=_title(results, dataset, name), xlabel="Update", yscale="log")
-            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
-            axes.yaxis.set_major_formatter("{x:g}")
-            axes.yaxis.set_minor_formatter(NullFormatter())
-        row[0].set_ylabel("NLL (bits per token)")
+            axes.set(title=_title(results, dataset, name), xlabel="Update")
+            axes.set_ylabel("NLL (bits per token)" if quantity == "nll_loss" else term)
+        if quantity != "nll_loss":  # A method's own term may be 0 or less, and need not fall.
+            continue
+        row[0].set_yscale("log")
+        row[0].yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
+        row[0].yaxis.set_major_formatter("{x:g}")
+        row[0].yaxis.set_minor_formatter(NullFormatter())
+        _zoom_in_on_the_end(row[1], rows[rows.split == "valid"])
     return data
+
+
+def _zoom_in_on_the_end(axes: Axes, rows: pd.DataFrame) -> None:
+    """The first losses are so high that they would hide the differences between the systems."""
+    ends = rows.groupby(["system", "seed"])["update"].transform("max")
+    late = rows.value[rows["update"] >= ends.min() / 2]
+    if len(late) > 1 and (span := late.max() - rows.value.min()) > 0:
+        axes.set_ylim(rows.value.min() - 0.08 * span, late.max() + 0.08 * span)
+        axes.set_xlim(left=0.45 * ends.min())
 
 
 AGREEMENT_PANELS = {
@@ -181,7 +238,7 @@ AGREEMENT_PANELS = {
 
 def agreement(results: Results, figure: Figure) -> pd.DataFrame:
     data = _curves(results)
-    data = data[(data.split == "train") & (data.quantity != "nll_loss")]
+    data = data[(data.split == "train") & data.quantity.isin(AGREEMENT_PANELS)]
     panels = data.groupby("dataset", sort=False)
     # Records of format 1 may lack the last two.
     shown = list(AGREEMENT_PANELS.items())[: 10 if "r_variance" in set(data.quantity) else 8]
@@ -190,9 +247,40 @@ def agreement(results: Results, figure: Figure) -> pd.DataFrame:
     for dataset, rows in panels:
         for (quantity, title), axes in zip(shown, cells, strict=False):
             _plot_runs(results, axes, rows[rows.quantity == quantity])
-            lines = [title] if len(panels) == 1 else [dataset, title]
+            lines = [title] if len(panels) == 1 else [results.label(dataset), title]
             axes.set(title="\n".join(wrapped(line, 17) for line in lines), xlabel="Update")
             axes.tick_params(labelsize=7)
+    return data
+
+
+PROBE_PANELS = {"state": "From the state", "state_and_token": "Beyond token j"}
+
+
+def probe(results: Results, figure: Figure) -> pd.DataFrame:
+    study = results.study
+    saved = [
+        (member.dataset, member.system, member.any_seed, given, ahead, without - bits)
+        for member in study.statistics
+        if (found := member.probe)
+        for given, references in zip(PROBE_PANELS, (found.frequencies, found.token), strict=True)
+        for ahead, (without, bits) in enumerate(
+            zip(references, getattr(found, given), strict=True), given != "state"
+        )
+    ]
+    columns = ["dataset", "system", "seed", "given", "tokens_ahead", "bits_saved"]
+    data = pd.DataFrame(saved, columns=columns)
+    panels = data.groupby("dataset", sort=False)
+    for row, (dataset, rows) in zip(grid(figure, len(panels), 2), panels, strict=True):
+        for axes, (given, title) in zip(row, PROBE_PANELS.items(), strict=True):
+            own = rows[rows.given == given]
+            for system, line in own.groupby("system", sort=False):
+                bits = line.groupby("tokens_ahead").bits_saved.agg(["mean", "std"]).fillna(0)
+                style = line_style(study, system)
+                axes.errorbar(bits.index, bits["mean"], bits["std"], capsize=2, **style)
+            ticks = own.tokens_ahead.unique()
+            axes.set_xticks(ticks, [f"j + {ahead}" if ahead else "j" for ahead in ticks])
+            axes.set(title=_title(results, dataset, title.lower()), xlabel="Token")
+        row[0].set_ylabel(f"Bits saved by layer {study.probe_layer}")
     return data
 
 
@@ -206,6 +294,9 @@ def _plot_runs(results: Results, axes: Axes, rows: pd.DataFrame) -> None:
         if len(line) > 1:
             style["marker"] = ""
         axes.plot(line["update"], line.value, **style)
+    axes.xaxis.set_major_formatter(
+        lambda update, _: f"{update / 1000:g}k" if update >= 1000 else f"{update:g}"
+    )
 
 
 class Drawing(NamedTuple):
@@ -230,10 +321,11 @@ FIGURES = {
         by_length,
         "Scores by source length",
         "Means over seeds, with bars of one SD. With several seeds, the differences have 95% "
-        "intervals. A bucket with few sentences says little.",
+        f"intervals. Buckets of fewer than {FEWEST_SENTENCES} sentences are in the CSV file alone, "
+        "unless hardly any bucket is larger.",
     ),
     "word_accuracy": Drawing(
-        draw_word_accuracy,
+        word_accuracy,
         "Word accuracy",
         f"{ACCURACY} Means over seeds, with bars of one SD. With several seeds, the differences "
         "have 95% intervals.",
@@ -243,10 +335,20 @@ FIGURES = {
         "Sweep",
         "Validation scores. Means over seeds, with bars of one SD if there are several.",
     ),
+    "probe": Drawing(
+        probe,
+        "What the decoder knows of the tokens to come",
+        "Linear probes predict the tokens j to j + 4 from the state that has seen the tokens "
+        "before j. The height is the bits that the state saves on held-out validation sentences. "
+        "On the right, the probes are also given token j, so only knowledge beyond it counts. "
+        "Means over seeds, with bars of one SD.",
+    ),
     "learning_curves": Drawing(
         learning_curves,
         "Learning curves",
-        "A line for each seed. FUNMT's is its forward decoder's alone, so all are comparable.",
+        "A line for each seed. A system with a second decoder shows the loss of its ordinary one "
+        "alone, so all are comparable. The validation axis spans the later half of the training. "
+        "A term that a method names has a row of its own, and is shown without its weight.",
     ),
     "agreement": Drawing(
         agreement,
@@ -258,14 +360,3 @@ FIGURES = {
         "variance is over the tokens, and the share explained is the part of it that f predicts.",
     ),
 }
-
-
-def save_figure(results: Results, name: str) -> None:
-    if name not in results.study.figures:
-        raise UserError(f"in this study, {unknown('figure', name, results.study.figures)}")
-    labels = "".join(results.study.labels.values())
-    save_drawing(partial(FIGURES[name].draw, results), results.folder / "figures" / name, labels)
-
-
-def draw_figure(record: Path, name: str) -> None:
-    save_figure(Results(record), name)

@@ -36,7 +36,10 @@ def floats(part: Section, title: str, caption: str) -> Iterator[tuple[str, str, 
 
 
 def _folded(part: Section) -> tuple[Section, dict[int, str]]:
-    """Without its `folds`. One value goes into the heading, and several above their rows."""
+    """Takes out the columns of its `folds`.
+
+    A single value goes into the heading, and several go above their rows.
+    """
     subheadings: dict[int, str] = {}
     for name in part.folds if part.rows else ():
         column = part.header.index(name)
@@ -82,7 +85,7 @@ class Layout:
 
     @property
     def limits(self) -> list[float]:
-        """Of each column's cells."""
+        """The greatest width of each column's cells."""
         others = len(self.part.header) - self.part.text_columns
         return [self.widest] * self.part.text_columns + [max(self.widest, WIDEST_CELL)] * others
 

@@ -10,6 +10,7 @@ import pandas as pd
 from nmt_repro.reporting.floats import floats
 from nmt_repro.reporting.latex import with_macros
 from nmt_repro.reporting.sections import Cell, Section, cell_text
+from nmt_repro.storage.csv_files import as_text
 
 NEEDS = "% Needs booktabs. Chinese, Japanese and other scripts need XeLaTeX and a font for them.\n"
 
@@ -41,7 +42,7 @@ class Table:
         return "\n".join(lines) + "\n"
 
     def latex(self, label: str = "table") -> str:
-        """At least one float for each part. The first has the whole caption."""
+        """Returns at least one float for each part. The first has the whole caption."""
         found = [
             each
             for number, part in enumerate(self.parts)
@@ -56,11 +57,7 @@ class Table:
 
 
 def save_csv(data: pd.DataFrame, stem: Path, encoding: str = "utf-8") -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-    safe = data.round(6).map(
-        lambda v: re.sub(r"^\s*[=+@-]", r"'\g<0>", v) if isinstance(v, str) else v
-    )
-    safe.astype(data.dtypes).to_csv(
+    data.round(6).map(as_text).astype(data.dtypes).to_csv(
         stem.with_suffix(".csv"), index=False, lineterminator="\n", encoding=encoding
     )
 

@@ -3,26 +3,15 @@
 import re
 import unicodedata
 
+from pylatexenc.latexencode import unicode_to_latex
+
 _MACROS = {
     r"\unicodetext": r"[1]{\ifdefined\Umathchar#1\else[needs XeLaTeX]\fi}",
     r"\latintext": r"[1]{{\ifdefined\Umathchar\else\fontencoding{T1}\selectfont\fi#1}}",
 }
-_GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
-    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
-)
-_SIGNS = {
-    unicodedata.lookup(
-        f"GREEK {'SMALL' if name.islower() else 'CAPITAL'} LETTER {name.replace('mbda', 'mda')}"
-    ): f"$\\{name}$"
-    for name in _GREEK.split()
-}
-_SIGNS |= {character: "\\" + character for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
+# pylatexenc has more signs, but those need packages.
+_PLAIN = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ&%$#_{}\\~^<>→≤≥"
+_SIGNS = {sign: unicode_to_latex(sign) for sign in _PLAIN} | {
     "|": "$|$",
     '"': r"\texttt{\char34}",
     "`": r"\`{}",
@@ -30,9 +19,8 @@ _SIGNS |= {character: "\\" + character for character in "&%$#_{}"} | {
     "±": r"$\pm$",
     "†": r"$^\dagger$",
     "*": "$^*$",
-    "→": r"$\rightarrow$",
-    "≤": r"$\leq$",
-    "≥": r"$\geq$",
+    "ᵣ": "$_r$",
+    "ₐ": "$_a$",
     "\N{MULTIPLICATION SIGN}": r"$\times$",
     "\N{EN DASH}": "--",
     "\N{MINUS SIGN}": "$-$",
@@ -64,7 +52,7 @@ _POINTS_PER_EM = 9.3  # of 9-point type, whose letters are a little wider than t
 
 
 def with_macros(latex: str) -> str:
-    """After the definitions of those that it uses."""
+    """Returns the LaTeX after the definitions of the macros that it uses."""
     used = (f"\\providecommand{{{n}}}{body}\n" for n, body in _MACROS.items() if n in latex)
     return "".join(used) + latex
 
@@ -84,7 +72,7 @@ def latex_text(text: str) -> str:
 
 
 def pieces_of(word: str, widest: float) -> list[str]:
-    """Where a word such as a signature may be broken, if it must be."""
+    """Splits a word that is too wide, such as a signature, where a line may break."""
     if text_width(word) <= widest:
         return [word]
     pieces: list[str] = []
@@ -96,7 +84,7 @@ def pieces_of(word: str, widest: float) -> list[str]:
 
 
 def latex_prose(text: str, widest_word: float = 100) -> str:
-    """For a paragraph, whose lines must be able to break."""
+    """Returns a paragraph as LaTeX whose lines can break."""
     return " ".join(
         r"\allowbreak{}".join(map(latex_text, pieces_of(word, widest_word)))
         for word in re.split(r"\s", text)
@@ -104,7 +92,7 @@ def latex_prose(text: str, widest_word: float = 100) -> str:
 
 
 def text_width(text: str) -> float:
-    """In points, of 9-point type. It is rather too much than too little."""
+    """Returns the width of 9-point text in points. It is rather too much than too little."""
 
     def ems(piece: str) -> float:
         return sum(_EMS.get(unicodedata.normalize("NFD", c)[0], 1.03) for c in piece)

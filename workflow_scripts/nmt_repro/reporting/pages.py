@@ -1,13 +1,14 @@
-"""What all reports share. Each is one file, which needs no other and no network."""
+"""What all reports share. A page holds its own pictures, and needs no network."""
 
 import base64
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from nmt_repro.labels import METRICS
+from nmt_repro.labels import METRICS, number
 from nmt_repro.storage.study_records import StudyRecord
 
 
@@ -20,17 +21,27 @@ def write_page(path: Path, template: str, **values: Any) -> None:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"sort_keys": True, "ensure_ascii": False}
-    page = templates.get_template(template).render(metrics=METRICS, **values)
+    page = templates.get_template(template).render(
+        metrics=METRICS, signed=partial(number, form="+.2f"), **values
+    )
     path.write_text(page, encoding="utf-8")
 
 
-def embedded(image: Path) -> str:
-    return "data:image/png;base64," + base64.b64encode(image.read_bytes()).decode()
+class Picture(NamedTuple):
+    source: str
+    width: int  # in CSS pixels, at which its type is as large as a caption's
+    caption: str
+
+    @classmethod
+    def of(cls, stem: Path, caption: str) -> "Picture":
+        png = stem.with_suffix(".png").read_bytes()
+        source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+        return cls(source, round(0.52 * int.from_bytes(png[16:20], "big")), caption)
 
 
 def study_notes(study: StudyRecord) -> list[str]:
     """What a reader should know before citing a number."""
-    notes = [*study.precision_warnings, *study.budget_notes, *study.recipe_notes]
+    notes = []
     for name, dataset in study.datasets.items():
         if dataset.generated:
             notes.append(
@@ -58,7 +69,6 @@ def study_notes(study: StudyRecord) -> list[str]:
                 )
     systems_by_note: dict[str, dict[str, None]] = defaultdict(dict)
     for statistics in study.statistics:
-        notes += statistics.notes
         for note in statistics.run.selection.notes if statistics.run else ():
             systems_by_note[note][statistics.system] = None
         if unsized := [

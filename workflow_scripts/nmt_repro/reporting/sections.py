@@ -39,7 +39,7 @@ class Section:
 
     @property
     def titles(self) -> list[str]:
-        """That of each column's group."""
+        """The title of each column's group."""
         groups = self.groups or [("", len(self.header))]
         return [title for title, span in groups for _ in range(span)]
 

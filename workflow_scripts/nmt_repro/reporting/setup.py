@@ -1,12 +1,12 @@
 """A paragraph on a study's set-up, for a paper. It says only what the records hold."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import starmap
 from typing import Any
 
 from nmt_repro.config.corpora import COMET
-from nmt_repro.labels import SELECTIONS
+from nmt_repro.labels import SELECTIONS, listed, percent, set_label
 from nmt_repro.reporting.results import Results
 from nmt_repro.storage.records import RunRecord
 
@@ -31,11 +31,6 @@ def describe_setup(results: Results) -> str:
     return " ".join(sentences)
 
 
-def _listed(items: Iterable[str]) -> str:
-    *first, last = items
-    return f"{', '.join(first)} and {last}" if first else last
-
-
 def _data(results: Results, name: str) -> Iterator[str]:
     study = results.study
     sizes = {
@@ -45,14 +40,14 @@ def _data(results: Results, name: str) -> Iterator[str]:
         if statistics.dataset == name
     }
     dataset, runs = study.datasets[name], results.runs(name)
-    corpus = f"{results.label(name)} ({' to '.join(dataset.languages)})"
-    tested = [f"{s} ({sizes[s]:,} sentences)" for s in dataset.test_sets if s in sizes]
-    if runs and name in study.data:
+    corpus = results.label(name) + f" ({' to '.join(dataset.languages)})" * (not dataset.title)
+    tested = [f"{set_label(s)} ({sizes[s]:,} sentences)" for s in dataset.test_sets if s in sizes]
+    if runs and runs[0].settings and name in study.data:
         stats, preparation = study.data[name], runs[0].settings["preparation"]
         kind = "generated" if dataset.generated else "sentence"
         yield (
             f"We train on {stats.pairs['kept']:,} {kind} pairs of {corpus}, validate on "
-            f"{stats.sets['valid'].sentences:,}, and test on {_listed(tested)}."
+            f"{stats.sets['valid'].sentences:,}, and evaluate on {listed(tested)}."
         )
         units = _SEGMENTATIONS[preparation["segmentation"]].format(preparation["bpe_merges"])
         vocabulary = (
@@ -66,7 +61,7 @@ def _data(results: Results, name: str) -> Iterator[str]:
             f"{vocabulary.format(**stats.vocabulary)} types."
         )
     elif tested:
-        yield f"We test on {_listed(tested)} of {corpus}."
+        yield f"We evaluate on {listed(tested)} of {corpus}."
 
 
 def _model(results: Results, runs: list[RunRecord]) -> Iterator[str]:
@@ -108,14 +103,14 @@ def _model(results: Results, runs: list[RunRecord]) -> Iterator[str]:
         changed = [f"{key} {value}" for key, value in ours.items() if value != theirs.get(key)]
         if changed:
             place = f" on {run.dataset}" if len(study.datasets) > 1 else ""
-            differences[f"{study.label(run.system)}{place} has {_listed(changed)}"] = None
+            differences[f"{study.label(run.system)}{place} has {listed(changed)}"] = None
     if len({run.system for run in runs}) > 1 or differences:
         but = f", except that {'; '.join(differences)}" if differences else ""
         yield f"Apart from their methods, all trained systems share these settings{but}."
 
 
 def _recipe(run: RunRecord) -> dict[str, Any]:
-    """Without what is unset, such as the depth of a parallel encoder, or follows from the rest."""
+    """Returns a run's settings, without those that are unset or follow from the rest."""
     settings = run.settings["recipe"] | run.settings["search"] | {"precision": run.precision}
     settings = {key: value for key, value in settings.items() if value is not None}
     return {key: settings[key] for key in settings if key not in ("selections", "max_tokens")}
@@ -139,7 +134,7 @@ def _tests(results: Results) -> Iterator[str]:
         if signatures := results.signatures(name, dataset.metrics):
             tools = ["COMET" if metric == COMET else "SacreBLEU" for metric in dataset.metrics]
             place = f" {name}" if len(study.datasets) > 1 else ""
-            scorers = _listed(dict.fromkeys(tools))
+            scorers = listed(dict.fromkeys(tools))
             yield f"We score{place} with {scorers}, under these signatures. {signatures}"
     if not results.significance.empty:
         yield (
@@ -148,8 +143,9 @@ def _tests(results: Results) -> Iterator[str]:
         )
     if (levels := results.effects.level[results.effects.ci_low.notna()]).any():
         yield (
-            f"The {levels.max():.0%} intervals of the mean differences cover the noise of both "
-            "the seeds and the test sentences."
+            f"The {percent(levels.max())} intervals of the mean differences cover the noise of "
+            "both the seeds and the test sentences, with a Bonferroni correction for the number of "
+            "systems and of planned looks."
         )
 
 
@@ -167,7 +163,7 @@ def _compute(runs: list[RunRecord]) -> str:
     hours: dict[str, float] = defaultdict(float)
     for run in (run for name, run in trainings.items() if name not in continued):
         hours[run.device] += run.own_seconds * run.processes / 3600
-    spent = _listed(starmap(_time, hours.items()))
+    spent = listed(starmap(_time, hours.items()))
     if len(trainings) == 1:
         return f"The training took {spent}."
     drafts = any(run.earlier_seconds for run in runs)

@@ -3,45 +3,28 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from nmt_repro.config.corpora import VALID
-from nmt_repro.errors import UserError, unknown
-from nmt_repro.labels import METRICS, MISSING, SELECTIONS, mean_and_sd, number
+from nmt_repro.labels import (
+    METRICS,
+    MISSING,
+    SELECTIONS,
+    SYMBOLS,
+    interval,
+    is_unequal,
+    mean_and_sd,
+    number,
+    percent,
+    times,
+)
 from nmt_repro.reporting.formats import Table
-from nmt_repro.reporting.results import Results, over_seeds
+from nmt_repro.reporting.results import Results, mark_of, over_seeds
 from nmt_repro.reporting.sections import Section
 from nmt_repro.reporting.tuning import tuning
 from nmt_repro.reporting.words import length_ratio, word_accuracy
 from nmt_repro.storage.records import Candidate
-
-MARKS = {0.01: "†", 0.05: "*"}
-
-
-def mark(comparisons: pd.DataFrame) -> str:
-    """That of the weakest comparison, and none unless all differ in the same direction."""
-    if comparisons.empty or not ((comparisons.delta > 0).all() or (comparisons.delta < 0).all()):
-        return ""
-    return next((sign for level, sign in MARKS.items() if comparisons.p_value.max() < level), "")
-
-
-def _scores_mark(results: Results, row: Any) -> str:
-    """A mark speaks of every seed, so there is none while one of them is missing."""
-    study, tests = results.study, results.significance
-    if results.gaps(row.dataset, row.system) or results.gaps(row.dataset, study.baseline):
-        return ""
-    return mark(
-        tests[
-            (tests.dataset == row.dataset)
-            & (tests.system == row.system)
-            & (tests.test_set == row.test_set)
-            & (tests.metric == row.metric)
-            & tests.selection.isin([row.selection or results.selection, ""])
-        ]
-    )
 
 
 def _scores_part(results: Results, dataset: str, rows: pd.DataFrame) -> Section:
@@ -87,7 +70,10 @@ def scores(results: Results) -> Table:
     data["signature"] = [
         " ".join(s.unique()) for _, s in tested.groupby(keys, sort=False).signature
     ]
-    data["mark"] = [_scores_mark(results, row) for row in data.itertuples()]
+    data["mark"] = [
+        results.mark(row.dataset, row.system, row.test_set, row.metric, row.selection)
+        for row in data.itertuples()
+    ]
     parts = [_scores_part(results, name, data[data.dataset == name]) for name in study.datasets]
 
     caption = (
@@ -100,16 +86,13 @@ def scores(results: Results) -> Table:
         caption = f"One seed, so the noise of training is not measured. {caption}."
     else:
         caption += "."
+    caption += " The marks speak of these outputs alone. The table of effects has the conclusions."
     if study.selections:
         meanings = "; ".join(f"{name} is the {SELECTIONS[name]}" for name in study.selections)
-        caption += f" Weights are chosen on the validation set: {meanings}."
+        is_chosen = any(not name.startswith("last") for name in study.selections)
+        caption += f" Selections: {meanings}."
+        caption += " Where there is a choice, the validation set makes it." * is_chosen
     return Table("Test scores", caption + study.noted, parts, data)
-
-
-def _interval(row: Any) -> str:
-    if pd.isna(row.ci_low):
-        return MISSING
-    return f"{number(row.ci_low, '+.2f')} to {number(row.ci_high, '+.2f')}"
 
 
 def effects(results: Results) -> Table:
@@ -120,7 +103,8 @@ def effects(results: Results) -> Table:
         shown = [
             [
                 *(study.label(row.system), row.test_set, row.conclusion, str(row.seeds)),
-                *(number(row.effect, "+.2f"), _interval(row)),
+                *(number(row.effect, "+.2f"), interval(row.ci_low, row.ci_high)),
+                MISSING if pd.isna(row.compute_ratio) else times(row.compute_ratio),
             ]
             for row in rows.itertuples()
         ]
@@ -128,21 +112,25 @@ def effects(results: Results) -> Table:
         sections.append(
             Section(
                 results.label(dataset),
-                [*header, "Interval"],
+                [*header, "Interval", "Compute"],
                 shown,
                 3,
                 folds=["Set", "Seeds"],
                 signatures=results.signatures(dataset, [metric]),
-            )
+            ).with_columns(range(7 if any(map(is_unequal, rows.compute_ratio)) else 6))
         )
-    level = "96% intervals, for seeds that are added at planned looks," if study.max_seeds else ""
+    data = pd.concat(frames)
+    levels = " and ".join(map(percent, sorted(set(data.level)))) or "95%"
     caption = (
-        f"Each system minus {study.label(study.baseline)}, as a mean over seeds. The "
-        f"{level or '95% intervals'} cover the noise of both training and the test set. Equivalent "
-        f"means that the interval contains 0 and lies within ±{study.margin:g}."
+        f"Each system minus {study.label(study.baseline)}, as a mean over seeds. The {levels} "
+        "intervals cover the noise of both training and the test set. Their level keeps the chance "
+        f"of any false conclusion in the study{', at any planned look,' if study.max_seeds else ''}"
+        f" at 5%. Equivalent means that the interval contains 0 and lies within ±{study.margin:g}."
         f"{results.selection_note}"
     )
-    return Table("Effects", caption + study.noted, sections, pd.concat(frames))
+    if study.max_seeds:
+        caption += " Each row has the seeds of the look that ended it, which may not be all."
+    return Table("Effects", caption + study.noted, sections, data)
 
 
 def significance(results: Results) -> Table:
@@ -150,7 +138,7 @@ def significance(results: Results) -> Table:
     parts, frames = [], []
     for dataset, metric in results.compared:
         rows = results.headline(results.significance, dataset, metric)
-        rows = rows.assign(mark=[mark(rows.loc[[index]]) for index in rows.index])
+        rows = rows.assign(mark=[mark_of(rows.loc[[index]]) for index in rows.index])
         frames.append(rows)
         shown = [
             [
@@ -158,7 +146,7 @@ def significance(results: Results) -> Table:
                 results.study.label(row.system),
                 MISSING if pd.isna(row.seed) else str(row.seed),
                 signed(row.delta) + row.mark,
-                _interval(row),
+                interval(row.ci_low, row.ci_high),
                 f"{row.p_value:.3f}",
             ]
             for _, one_set in rows.groupby("test_set", sort=False)
@@ -194,7 +182,7 @@ def by_length(results: Results) -> Table:
             for (bucket, sentences), cells in rows.groupby(["bucket", "sentences"], sort=False)
         ]
         header = [f"Source {results.study.datasets[dataset].length_unit}", "Sentences", *systems]
-        heading = f"{results.label(dataset)}, {test_set}, {results.metric_label(dataset)}"
+        heading = f"{results.label(dataset, test_set)}, {results.metric_label(dataset)}"
         parts.append(Section(heading, header, shown, 1, signatures=results.signatures(dataset)))
     caption = (
         "The corpus score of each bucket, as mean ± sample SD where there are several seeds. "
@@ -206,6 +194,7 @@ def by_length(results: Results) -> Table:
 def sweep(results: Results) -> Table:
     study = results.study
     assert study.sweep
+    setting = SYMBOLS.get(study.sweep.setting, study.sweep.setting)
     data = pd.concat([results.sweep(dataset) for dataset in study.datasets])
     parts = []
     for dataset, rows in data.groupby("dataset", sort=False):
@@ -222,7 +211,7 @@ def sweep(results: Results) -> Table:
                 str(row.n),
                 mean_and_sd(row.mean, row.sd),
                 MISSING if pd.isna(row.effect) else number(row.effect, "+.2f"),
-                _interval(row),
+                interval(row.ci_low, row.ci_high),
             ]
             for row in rows.itertuples()
         ]
@@ -230,15 +219,17 @@ def sweep(results: Results) -> Table:
         parts.append(
             Section(
                 results.label(dataset),
-                ["System", study.sweep.setting, "Seeds", score, "Δ", "95% interval"],
+                ["System", setting, "Seeds", score, "Δ", "Interval"],
                 shown,
                 1,
                 folds=["Seeds"],
             )
         )
     caption = "The sweep never sees a test set. Δ is from the baseline, at equal seed."
+    if len(levels := set(results.effects.level[results.effects.test_set == VALID])) == 1:
+        caption += f" Its interval has a level of {percent(levels.pop())}."
     caption += results.selection_note
-    return Table(f"Sweep of {study.sweep.setting}", caption, parts, data)
+    return Table(f"Sweep of {setting}", caption, parts, data)
 
 
 def trainings(results: Results) -> Table:
@@ -282,6 +273,33 @@ def trainings(results: Results) -> Table:
     return Table("Trainings", caption, parts, data)
 
 
+def costs(results: Results) -> Table:
+    study, data, parts = results.study, results.costs, []
+    for dataset, rows in data.groupby("dataset", sort=False):
+        shown = [
+            [
+                study.label(row.system),
+                *(f"{n:,}" for n in (row.parameters, row.training_parameters, row.updates)),
+                MISSING if pd.isna(row.training_flops) else _teraflops(row.training_flops),
+                times(ratio) if (ratio := study.compute_ratio(dataset, row.system)) else MISSING,
+            ]
+            for row in rows.itertuples()
+        ]
+        header = ["System", "Decoding", "Training", "Updates", "TFLOPs", "Compute"]
+        groups = [("", 1), ("Parameters", 2), ("", 3)]
+        parts.append(Section(results.label(dataset), header, shown, 1, groups))
+    caption = (
+        "The cost of one seed. TFLOPs are 10^12 floating-point operations in the matrix products "
+        "of the whole training, and of any training that it needs first. Compute is that count "
+        f"over the one of {study.label(study.baseline)}."
+    )
+    return Table("Costs", caption, parts, data)
+
+
+def _teraflops(flops: float) -> str:
+    return format(flops / 1e12, ",.0f" if flops >= 1e14 else ".3g")
+
+
 def _minutes(own: float, in_all: float) -> str:
     return f"{own:.1f}" if own == in_all else f"{own:.1f} ({in_all:.1f})"
 
@@ -293,7 +311,7 @@ def _describe(candidate: Candidate) -> str:
 
 TABLES: dict[str, Callable[[Results], Table]] = {
     table.__name__: table
-    for table in (effects, scores, significance, by_length, sweep, tuning, trainings)
+    for table in (effects, scores, significance, by_length, sweep, tuning, trainings, costs)
 } | {"length_ratio": length_ratio, "word_accuracy": word_accuracy}
 
 
@@ -302,17 +320,8 @@ def build_table(results: Results, name: str) -> Table:
     table = TABLES[name](results)
     study = results.study
     gaps = "; ".join(
-        f"{study.label(system)} on {dataset}, {results.gaps(dataset, system)}"
+        f"{study.label(system)} on {results.label(dataset)}, {results.gaps(dataset, system)}"
         for dataset, system in dict.fromkeys((u.dataset, u.system) for u in study.unfinished)
     )
-    return replace(table, caption=f"{table.caption} Left out: {gaps}.") if gaps else table
-
-
-def save_table(results: Results, name: str) -> None:
-    if name not in results.study.tables:
-        raise UserError(f"in this study, {unknown('table', name, results.study.tables)}")
-    build_table(results, name).save(results.folder / "tables" / name)
-
-
-def write_table(record: Path, name: str) -> None:
-    save_table(Results(record), name)
+    compute = "" if name in ("trainings", "costs") else study.compute_note
+    return replace(table, caption=table.caption + compute + (f" Left out: {gaps}." if gaps else ""))

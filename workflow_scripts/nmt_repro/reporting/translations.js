@@ -5,7 +5,9 @@ const MOST_CELLS = 1e6; // of the table that aligns two lines. Longer lines are 
 const $ = (id) => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
 const labels = new Map(data.systems.map(({ name, label }) => [name, label]));
+const FIELDS = ["set", "seed", "system", "against", "order", "metric", "search", "shortest", "longest"];
 let view, page;
+let address; // the view that the page's address asks for, while it is being restored
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -35,23 +37,35 @@ function differing(a, b) {
   return found;
 }
 
+// The text, with each occurrence of the search boxed. `start` is its place in the whole line.
+function boxed(line, start = 0, end = line.length) {
+  const nodes = [];
+  for (const { 0: hit, index } of view.search ? line.matchAll(view.search) : []) {
+    const [from, to] = [Math.max(index, start), Math.min(index + hit.length, end)];
+    if (from >= to) continue;
+    nodes.push(line.slice(start, from), element("span", { className: "hit" }, line.slice(from, to)));
+    start = to;
+  }
+  return [...nodes, line.slice(start, end)];
+}
+
 function marked(line, other, inReferences) {
   const differences = differing(units(line), units(other));
   const nodes = [];
   let end = 0;
   [...line.matchAll(UNIT)].forEach(({ 0: unit, index }, number) => {
     if (!differences.has(number)) return;
-    const className = inReferences.has(unit) ? "right" : "";
-    nodes.push(line.slice(end, index), element("mark", { className }, unit));
-    end = index + unit.length;
+    const className = inReferences.has(unit) ? "shared" : "";
+    nodes.push(...boxed(line, end, index));
+    nodes.push(element("mark", { className }, ...boxed(line, index, (end = index + unit.length))));
   });
-  return [...nodes, line.slice(end)];
+  return [...nodes, ...boxed(line, end)];
 }
 
 // Keeps the choice if it is still on offer. A choice of one is hidden, but for the test set.
 function offer(id, options, preferred) {
   const values = options.map(([value]) => String(value));
-  const chosen = [$(id).value, preferred].find((value) => values.includes(value)) ?? values[0];
+  const chosen = [address?.get(id), $(id).value, preferred].find((value) => values.includes(value)) ?? values[0];
   $(id).replaceChildren(...options.map(([value, text]) => new Option(text, value)));
   $(id).value = chosen ?? "";
   $(id).parentElement.hidden = options.length < 2 && id !== "set";
@@ -90,6 +104,8 @@ function searchable(lines) {
 function update() {
   const { set, metric, ours, theirs, columns } = (view = choose());
   const query = folded($("search").value);
+  const literal = $("search").value.normalize("NFC").replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  view.search = query && new RegExp(literal, "giu");
   const texts = [set.sources ?? [], ...set.references, ...columns.map(({ lines }) => lines)];
   const searched = query ? texts.map(searchable) : [];
   const [shortest, longest] = [$("shortest").valueAsNumber, $("longest").valueAsNumber];
@@ -114,14 +130,15 @@ function update() {
   $("unit").textContent = set.unit;
   $("key").replaceChildren(
     ours === theirs
-      ? "Marked are the differences from the reference: "
-      : `Marked are the differences from ${against}, and in ${against} those from ${system}: `,
-    element("mark", { className: "right" }, "words that a reference has"),
-    ", and ",
-    element("mark", {}, "others"),
-    ".",
+      ? "Marked are the words that differ from the reference. "
+      : `Marked are the words that differ from ${against}, and in ${against} from ${system}. `,
+    element("mark", { className: "shared" }, "This colour"),
+    " is for a word that occurs somewhere in a reference, and ",
+    element("mark", {}, "this one"),
+    " for one that does not. Neither tells whether the word is right.",
+    ...(query ? [" ", element("span", { className: "hit" }, "A box"), " shows the search."] : []),
   );
-  const headings = ["Line", ...(set.sources ? ["Source"] : []), "Reference"];
+  const headings = (view.headings = ["Line", ...(set.sources ? ["Source"] : []), "Reference"]);
   headings.push(...columns.map(({ system }) => labels.get(system)));
   $("head").replaceChildren(...headings.map((text) => element("th", { scope: "col" }, text)));
   show(0);
@@ -133,8 +150,8 @@ function row(line) {
   const references = set.references.map((lines) => lines[line]);
   const inReferences = new Set(references.flatMap(units));
   const cells = [[`${line + 1}`]];
-  if (set.sources) cells.push([text(0, set.sources[line])]);
-  cells.push(references.map((reference) => text(1, reference)));
+  if (set.sources) cells.push([text(0, ...boxed(set.sources[line]))]);
+  cells.push(references.map((reference) => text(1, ...boxed(reference))));
   for (const output of columns) {
     const other = ours === theirs ? references[0] : (output === theirs ? ours : theirs).lines[line];
     const score = output.scores[metric][line];
@@ -146,7 +163,9 @@ function row(line) {
     }
     cells.push([text(1, ...marked(output.lines[line], other, inReferences)), note]);
   }
-  return element("tr", {}, ...cells.map((nodes) => element("td", {}, ...nodes)));
+  const made = cells.map((nodes) => element("td", {}, ...nodes));
+  made.forEach((cell, column) => (cell.dataset.heading = view.headings[column]));
+  return element("tr", {}, ...made);
 }
 
 function show(number) {
@@ -157,6 +176,24 @@ function show(number) {
   $("count").textContent = all ? `${from} to ${to} of ${of}.${view.summary}` : "No sentence matches.";
   $("previous").disabled = page === 0;
   $("next").disabled = $("more").disabled = first + PAGE >= all;
+  const state = new URLSearchParams(FIELDS.map((id) => [id, $(id).value]).filter(([, text]) => text));
+  for (const box of $("shown").querySelectorAll("input:checked")) state.append("show", box.value);
+  state.set("page", page + 1);
+  history.replaceState(null, "", `#${state}`);
+}
+
+// The address holds the whole view, so that it can be shared.
+function restore() {
+  address = new URLSearchParams(location.hash.slice(1));
+  for (const id of ["search", "shortest", "longest"]) $(id).value = address.get(id) ?? "";
+  $("order").value = address.get("order");
+  $("order").selectedIndex = Math.max($("order").selectedIndex, 0);
+  for (const box of address.has("page") ? $("shown").querySelectorAll("input") : [])
+    box.checked = address.getAll("show").includes(box.value);
+  update();
+  const wanted = Math.floor(address.get("page")) - 1;
+  if (wanted > 0 && wanted * PAGE < view.lines.length) show(wanted);
+  address = undefined;
 }
 
 if (data.sets.length) {
@@ -169,7 +206,8 @@ if (data.sets.length) {
   $("previous").onclick = () => show(page - 1);
   $("next").onclick = () => show(page + 1);
   $("more").onclick = () => (show(page + 1), $("controls").scrollIntoView());
-  update();
+  addEventListener("hashchange", restore);
+  restore();
 } else {
   $("controls").hidden = true;
   $("count").textContent = "There are no translations of a test set.";

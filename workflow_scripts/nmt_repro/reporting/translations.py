@@ -7,7 +7,7 @@ from typing import Any
 from nmt_repro import paths
 from nmt_repro.config.corpora import COMET
 from nmt_repro.jobs.arguments import Scoring, Translated
-from nmt_repro.labels import METRICS, SELECTIONS
+from nmt_repro.labels import METRICS, SELECTIONS, set_title
 from nmt_repro.reporting.pages import write_page
 from nmt_repro.storage.records import Statistics
 from nmt_repro.storage.study_records import StudyRecord
@@ -63,7 +63,7 @@ def _test_set(
     def outputs() -> Iterator[dict[str, Any]]:
         for member in members:
             scored = (s for s in member.scored if s.selection in (None, selection))
-            if not (rows := {s.metric: s.rows for s in scored if s.test_set == name}):
+            if not (rows := {s.metric: list(s.rows) for s in scored if s.test_set == name}):
                 continue
             if run := member.run:
                 names = run.model_dump(include={"dataset", "recipe", "system", "seed"})
@@ -94,7 +94,7 @@ def _test_set(
 
     lengths = next((m.source_lengths[name] for m in members if name in m.source_lengths), None)
     return {
-        "name": f"{summary.label(scoring.dataset)}, {name}",
+        "name": f"{summary.label(scoring.dataset)}, {set_title(name)}",
         "languages": summary.languages,
         "sources": [segment.source for segment in segments] if text.has_source else None,
         "references": references,

@@ -9,13 +9,17 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from entities import decode_entities
-from subwords import MAX_POSITIONS, Subwords
+from subwords import MAX_POSITIONS, Subwords, composed, output_limit
 from utf8 import BadLineError, split_lines
 from words import Words
 
 FOLDER = Path(__file__).resolve().parent
 BATCH_TOKENS = 1536
 Pieces = list[str]
+AT_LIMIT = (
+    "its translation is as long as the search allows, so it is cut off or repeats itself. "
+    "A higher max_output_ratio in settings.json allows more."
+)
 
 
 def main() -> None:
@@ -34,6 +38,7 @@ def main() -> None:
     sources = []
     for number, line in enumerate(given, 1):
         line = decode_entities(line) if settings["decodes_entities"] else line
+        line = composed(line) if settings["composes_accents"] else line
         sources.append(subwords[0].split(words[0].split(line)))
         if len(sources[-1]) >= MAX_POSITIONS:
             sys.exit(f"Error: standard input, line {number}: over {MAX_POSITIONS - 1:,} subwords.")
@@ -58,15 +63,21 @@ def answers(
     max_output_ratio: float,
     max_output_extra: int,
 ) -> Iterator[tuple[int, Pieces]]:
-    """By place. A batch has sources of one length, since they share a limit on the output."""
+    """Yields each translation with its place.
+
+    A batch has sources of one length, since they share a limit on the output.
+    """
     order = sorted((len(source) + 1, index) for index, source in enumerate(sources) if source)
     for length, group in groupby(order, key=lambda item: item[0]):
         indices, size = [index for _, index in group], BATCH_TOKENS // length
-        limit = min(int(max_output_ratio * length + max_output_extra), MAX_POSITIONS - 1)
+        limit = output_limit(length - 1, max_output_ratio, max_output_extra)
         for start in range(0, len(indices), size):
             batch = indices[start : start + size]
             found = search([sources[index] for index in batch], beam, length_penalty, limit)
-            yield from zip(batch, found, strict=True)
+            for index, pieces in zip(batch, found, strict=True):
+                if len(pieces) >= limit:
+                    print(f"Warning: standard input, line {index + 1}: {AT_LIMIT}", file=sys.stderr)
+                yield index, pieces
 
 
 if __name__ == "__main__":

@@ -5,16 +5,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from nmt_repro.config.frozen import hashed_settings
 
 
 def digest(*parts: Any) -> str:
-    """A short hash of JSON values, and of the settings in models that are not at their default."""
-
-    def changed(model: BaseModel) -> Any:
-        return model.model_dump(mode="json", exclude_defaults=True)
-
-    text = json.dumps(parts, sort_keys=True, default=changed)
+    """Returns a short hash of JSON values and settings. config/frozen.py says which count."""
+    text = json.dumps(parts, sort_keys=True, default=hashed_settings)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 

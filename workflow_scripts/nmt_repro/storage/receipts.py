@@ -1,7 +1,6 @@
 """What a job read and wrote, by content. It tells a changed or damaged file whatever its time."""
 
 import json
-import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from nmt_repro import paths
 from nmt_repro.errors import UserError
+from nmt_repro.storage.atomic import replacing
 from nmt_repro.storage.hashes import checksum, digest
 from nmt_repro.storage.records import Record
 
@@ -25,7 +25,10 @@ class Contents:
             self._known = json.loads(_CACHE.read_bytes())
 
     def of(self, names: Iterable[str]) -> dict[str, str]:
-        """Of those that exist. The project's own files are named from its root, which may move."""
+        """Returns the hashes of the files that exist.
+
+        The project's own files are named from its root, which may move.
+        """
         return {
             str(name).removeprefix(f"{paths.PROJECT}/"): self._hash(path)
             for name in names
@@ -33,10 +36,8 @@ class Contents:
         }
 
     def save(self) -> None:
-        _CACHE.parent.mkdir(parents=True, exist_ok=True)
-        partial = _CACHE.with_suffix(f".{os.getpid()}.tmp")
-        partial.write_text(json.dumps(self._known))
-        partial.replace(_CACHE)
+        with replacing(_CACHE) as partial:
+            partial.write_text(json.dumps(self._known))
 
     def _hash(self, path: Path) -> str:
         if path.is_dir():
@@ -59,7 +60,10 @@ class Receipt(Record):
 
     @staticmethod
     def path(output: str) -> Path:
-        """That of the job whose first output this is. A model's receipts move with the model."""
+        """Returns the receipt of the job whose first output this is.
+
+        A model's receipts move with the model.
+        """
         parts = Path(output).parts
         folder = Path(*parts[: 3 if parts[:2] == ("results", "models") else 1])
         return folder / "receipts" / f"{digest(str(output))}.json"
@@ -72,5 +76,8 @@ class Receipt(Record):
             return None
 
     def holds(self, inputs: dict[str, str], outputs: dict[str, str]) -> bool:
-        """For the files that exist now. To delete one that has been used changes no result."""
+        """Whether the files that exist now are unchanged.
+
+        To delete one that has been used changes no result.
+        """
         return inputs.items() <= self.inputs.items() and outputs.items() <= self.outputs.items()

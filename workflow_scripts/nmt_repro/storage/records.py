@@ -4,17 +4,22 @@ Settings are stored as plain mappings, so that a record opens whatever becomes o
 """
 
 import gzip
-import os
 import zlib
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, field_serializer
+from pydantic_core import from_json
 
 from nmt_repro import paths
+from nmt_repro.config.schema import Optimization
 from nmt_repro.errors import UserError
+from nmt_repro.storage.atomic import replacing
+from nmt_repro.storage.rows import Rows
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1  # of the kinds of record that have not changed since the first release
+NEWEST_FORMAT = 2
+HEAD_BYTES = 2**20
 WHOLE_MATCH = 2520  # of a word. Up to ten occurrences can share it without a remainder
 R = TypeVar("R", bound="Record")
 
@@ -24,7 +29,7 @@ class DamagedRecordError(UserError):
 
 
 def way_out(path: Path) -> str:
-    """For a file that is missing or damaged."""
+    """Returns what the user can do about a file that is missing or damaged."""
     if path.parts[:2] in [("results", "prepared"), ("results", "carved")]:
         return f" Delete {Path(*path.parts[:3])}, and the next call prepares it again."
     is_record = path.name.endswith((".json", ".json.gz"))
@@ -38,26 +43,30 @@ def way_out(path: Path) -> str:
 class Record(BaseModel):
     format_version: int = FORMAT_VERSION
 
+    @field_serializer("format_version", when_used="json")
+    def _as_it_is_written_now(self, _read: int) -> int:
+        return type(self).model_fields["format_version"].default
+
     def save(self, path: Path) -> None:
         """Write all or nothing. A name that ends in .gz is compressed."""
         if path.suffix == ".gz":
             content = gzip.compress(self.model_dump_json().encode(), compresslevel=6, mtime=0)
         else:
             content = self.model_dump_json(indent=1).encode() + b"\n"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"{path.name}.{os.getpid()}.tmp")
-        partial.write_bytes(content)
-        partial.replace(path)
+        with replacing(path) as partial:
+            partial.write_bytes(content)
 
     @classmethod
-    def load(cls: type[R], path: Path) -> R:
+    def load(cls: type[R], path: Path, head_only: bool = False) -> R:
+        """With `head_only`, only the first fields of a large record are read."""
         try:
-            content = path.read_bytes()
-            content = gzip.decompress(content) if path.suffix == ".gz" else content
-            if Record.model_validate_json(content).format_version > FORMAT_VERSION:
+            with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+                content = file.read(HEAD_BYTES if head_only else -1)
+            fields = from_json(content, allow_partial=head_only and len(content) == HEAD_BYTES)
+            if Record.model_validate(fields).format_version > NEWEST_FORMAT:
                 raise UserError(f"{path} was written by a newer release of nmt-repro.")
-            return cls.model_validate_json(content)
-        except (OSError, EOFError, zlib.error, ValidationError) as error:
+            return cls.model_validate(fields)
+        except (OSError, EOFError, zlib.error, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise DamagedRecordError(
                 f"{path} cannot be read as a record: {cause}.{way_out(path)}"
@@ -71,9 +80,12 @@ class View(Record):
 
     @staticmethod
     def key_of(path: Path) -> str | None:
-        """None for a record that is missing or damaged. One of a newer release is an error."""
+        """Returns a record's key, or None if it is missing or damaged.
+
+        One of a newer release is an error.
+        """
         try:
-            return View.load(path).key
+            return View.load(path, head_only=True).key
         except DamagedRecordError:
             return None
 
@@ -177,7 +189,7 @@ class Attempt(BaseModel):
     interpreter: str = ""  # NMT_REPRO_PYTHON
     drafters: list[str] = []  # as in Drafts
     earlier_seconds: float = 0
-    method_file: str = ""  # the hash of the user's own method, if it has one
+    method_file: str = ""  # read by `text_hashes`, for a model without a MethodCode
     continued: str = ""  # the fingerprint of the shorter training that this attempt was part of
 
 
@@ -195,6 +207,21 @@ class CurvePoint(BaseModel):
     update: int
     epoch: int
     values: dict[str, float]
+
+
+class Flops(Record):
+    """The floating-point operations of a training, as engine/flops.py counts them."""
+
+    per_update: int = 0  # the mean over an epoch
+    updates_per_epoch: int = 0
+    earlier: int = 0  # the whole trainings that this one needs first, such as its drafters'
+    fault: str = ""  # why the model could not be counted
+
+    def planned_updates(self, recipe: Optimization) -> int:
+        return recipe.max_updates or self.updates_per_epoch * (recipe.max_epochs or 0)
+
+    def total(self, updates: int) -> int:
+        return self.earlier + updates * self.per_update
 
 
 class TrainingFacts(BaseModel):
@@ -217,6 +244,14 @@ class TrainingFacts(BaseModel):
     updates: int
     epochs: int
     parameters: int
+    flops: Flops | None = None
+    frequency_bits: float | None = (
+        None  # the NLL of a model that knows only how common each token is
+    )
+
+    @property
+    def training_flops(self) -> int | None:
+        return self.flops.total(self.updates) if self.flops and not self.flops.fault else None
 
     @property
     def own_seconds(self) -> float:
@@ -233,11 +268,10 @@ class TrainingRecord(TrainingFacts, Record):
     valid_sets: list[str]  # on which the curve's validation loss was measured
     curve: list[CurvePoint]
     checkpoints: list[str] = []  # the numbered ones, with which it ended
-    method_files: list[str] = []  # as in Attempt, of all its attempts
 
     @property
     def hours(self) -> float:
-        """Of one GPU."""
+        """The hours that the training would take on one GPU."""
         return self.own_seconds * self.processes / 3600
 
 
@@ -271,6 +305,24 @@ class RunRecord(TrainingFacts, View):
     curve: list[CurvePoint]
 
 
+class Probe(Record):
+    """Held-out bits for each token of linear probes on one decoder layer, by what they are given.
+
+    The first two lists are for the tokens j to j + 4, and the others for the tokens after j.
+    """
+
+    layer: int
+    frequencies: list[float]  # nothing
+    state: list[float]  # the layer's state, which has seen the tokens before j
+    token: list[float]  # token j
+    state_and_token: list[float]
+
+    @property
+    def future_bits(self) -> float:
+        """The bits that the state saves on a token after j, beyond what token j tells of it."""
+        return (sum(self.token) - sum(self.state_and_token)) / len(self.token)
+
+
 class Scored(BaseModel):
     """One translation of one set under one metric."""
 
@@ -278,10 +330,11 @@ class Scored(BaseModel):
     test_set: str
     metric: str
     signature: str
-    rows: list[list[int]]  # SacreBLEU's sufficient statistics, a row for each sentence
+    rows: Rows  # SacreBLEU's sufficient statistics, a row for each sentence
 
 
 class CometScores(View):
+    format_version: int = 2
     scored: list[Scored]
 
 
@@ -290,12 +343,13 @@ class Matches(BaseModel):
 
     selection: str | None
     test_set: str
-    rows: list[list[int]]  # for each sentence and word, up to WHOLE_MATCH
+    rows: Rows  # for each sentence and word, up to WHOLE_MATCH
 
 
 class Statistics(View):
     """All that is needed to score one run, or one set of finished translations. It has no text."""
 
+    format_version: int = 2
     dataset: str
     system: str
     run: RunRecord | None
@@ -305,7 +359,9 @@ class Statistics(View):
     seed: int | None = None  # of finished translations that are one of a list
     matches: list[Matches] = []
     # By set, the digits of each word's count: in the training text for a run, else in the set.
-    frequencies: dict[str, list[list[int]]] = {}
+    frequencies: dict[str, Rows] = {}
+    repeats: dict[str, list[int]] = {}  # by set, where each sentence first stands, if many repeat
+    probe: Probe | None = None  # in a study with `probe_layer`
 
     @property
     def any_seed(self) -> int | None:

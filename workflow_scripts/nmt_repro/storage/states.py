@@ -33,7 +33,10 @@ class ModelState:
 
     @property
     def begun(self) -> bool:
-        """And not finished. An empty folder counts: `retrain` leaves one, to ask for the model."""
+        """Whether it is begun and not finished.
+
+        An empty folder counts, since `retrain` leaves one to ask for the model.
+        """
         return self.folder.exists() and not self.finished
 
     @property

@@ -1,22 +1,49 @@
 """What is stored of a whole study: its outline, its members, and the seeds that it wants."""
 
 import csv
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import product
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
-from nmt_repro import paths
-from nmt_repro.config.grids import in_words, settings_of, varied_name
+from nmt_repro.config.claims import Claim
+from nmt_repro.config.corpora import VALID
+from nmt_repro.config.grids import in_words, settings_of
 from nmt_repro.errors import UserError
-from nmt_repro.storage.records import DataStats, Statistics, View
+from nmt_repro.labels import SYMBOLS, is_unequal, times
+from nmt_repro.storage.records import DataStats, Flops, RunRecord, Statistics, View
 
-FEW_UPDATES = 100
+PAIRS_TOLERANCE = 0.1
+
+
+class Departures(BaseModel):
+    """How the settings of a built-in paper's study differ from those that come with the project."""
+
+    reductions: list[str]  # Each makes it another experiment than the paper's.
+    changes: list[str]  # These are other readings of the same experiment.
+    pairs: dict[str, int]  # the published counts of the paper's corpus
+    sets: dict[str, tuple[int, int]]  # the sentences and references of the sets that it is given
+
+    def all_reductions(self, stats: DataStats | None) -> list[str]:
+        return self.reductions or list(self._other_counts(stats) if stats else ())
+
+    def _other_counts(self, stats: DataStats) -> Iterator[str]:
+        """Files under the right names may still be another corpus."""
+        for step, published in self.pairs.items():
+            if abs(stats.pairs[step] - published) > PAIRS_TOLERANCE * published:
+                yield f"{stats.pairs[step]:,} training pairs instead of {published:,}"
+        ours = {name: (counts.sentences, counts.references) for name, counts in stats.sets.items()}
+        names = sorted(ours.keys() - {VALID} | self.sets.keys())
+        if others := [name for name in names if ours.get(name) != self.sets.get(name)]:
+            yield f"other sentences or references in {', '.join(others)}"
 
 
 class DatasetSummary(BaseModel):
+    title: str = ""  # its `label` in the config
     description: str
     languages: tuple[str, str]
     generated: bool
@@ -28,6 +55,7 @@ class DatasetSummary(BaseModel):
 
     def label(self, name: str) -> str:
         """The dataset's name, as it stands over its scores."""
+        name = " ".join(self.title.split()) or name
         is_marked = not self.substitute_for or "substitute" in name
         return name if is_marked else f"{name} (substitute)"
 
@@ -79,7 +107,7 @@ class TuningSummary(BaseModel):
         return [pair for pair in names if self.best(*pair) is None]
 
     def choices(self, dataset: str) -> dict[str, str]:
-        """By system, its best setting in words."""
+        """Returns each system's best setting in words."""
         best = {system: self.best(dataset, system) for system in self.trials[dataset]}
         return {s: in_words(self.settings[n]) for s, n in best.items() if n is not None}
 
@@ -105,20 +133,24 @@ class StudyOutline(BaseModel):
     sweep: SweepSummary | None
     tables: list[str]
     figures: list[str]
-    edited_methods: dict[str, str] = {}  # by system, what to tell the user
     margin: float = 0.5  # of an `equivalent` effect
     max_seeds: int | None = None
     first_look: str = ""  # with max_seeds: identifies the runs and settings of the first look
     tuning: TuningSummary | None = None
     overlays: dict[str, dict[str, Any]] = {}  # by system, the keys that it lays over the recipe
+    equal: str = "updates"
+    flops: dict[str, Flops] = {}  # with `equal: compute`, the counts that the budgets follow from
+    is_counted: bool = True  # Until then, no run of such a study is planned.
+    probe_layer: int | None = None
+    claims: dict[str, Claim] = {}
+    left_out: dict[str, str] = {}  # by claim or comparison, why `gpu_hours` keeps it from its runs
+    departures: Departures | None = None
 
-    def recipe_of(self, dataset: str, system: str) -> str:
-        """The name under which a trained system's runs are stored."""
-        assert self.recipe
-        system = self.sweep.system if self.sweep and system not in self.systems else system
-        if self.tuning and (best := self.tuning.best(dataset, system)) is not None:
-            return varied_name(self.recipe, self.tuning.settings[best])
-        return self.recipe
+    def relabel(self, labels: Mapping[str, str]) -> None:
+        """`labels` has those of systems by name, and those of datasets as datasets/NAME."""
+        self.labels |= {name: labels[name] for name in self.systems if name in labels}
+        for name, summary in self.datasets.items():
+            summary.title = labels.get(f"datasets/{name}", summary.title)
 
     @property
     def recipe_notes(self) -> list[str]:
@@ -127,45 +159,55 @@ class StudyOutline(BaseModel):
             f"{self.label(system)} departs from the recipe, with {in_words(keys)}."
             for system, keys in self.overlays.items()
         ]
-        return [*([self.tuning.sentence] if self.tuning else []), *overlays]
+        equal = (
+            "Every system has the training FLOPs of the costliest, so the others trained longer."
+        )
+        return [
+            *([equal] if self.equal == "compute" else []),
+            *([self.tuning.sentence] if self.tuning else []),
+            *overlays,
+        ]
 
     @property
-    def untuned(self) -> list["Unfinished"]:
-        """The runs that are not planned yet, since their system has no best setting."""
-        cause = "Its tuning has not ended."
+    def unplanned(self) -> list["Unfinished"]:
+        """The runs that are not planned yet, since their budget or best setting is not known."""
+        names, cause = self.tuning.undecided if self.tuning else [], "Its tuning has not ended."
+        if not self.is_counted:
+            names, cause = list(product(self.datasets, self.systems)), "Its FLOPs are not counted."
         return [
             Unfinished(dataset=dataset, system=system, seed=seed, state="not run", cause=cause)
-            for dataset, system in (self.tuning.undecided if self.tuning else ())
+            for dataset, system in names
             for seed in self.seeds
         ]
 
     def label(self, system: str) -> str:
-        """As tables and figures show it. Two systems never look alike."""
+        """Returns a system's name as tables and figures show it. Two systems never look alike."""
+        if (sweep := self.sweep) and system in sweep.systems:
+            setting, value = SYMBOLS.get(sweep.setting, sweep.setting), sweep.systems[system]
+            return f"{self.label(sweep.system)} at {setting} = {str(value).removesuffix('.0')}"
         shown = {name: " ".join(self.labels.get(name, "").split()) or name for name in self.systems}
         label = shown.pop(system, system)
         return f"{label} ({system})" if label != system and label in shown.values() else label
 
     @property
     def noted(self) -> str:
-        """For the end of a caption."""
-        edited = dict.fromkeys(self.edited_methods, "trained with an earlier version of its file.")
-        notes = [*self.system_notes.items(), *edited.items()]
+        """The notes on its recipe and its systems, for the end of a caption."""
         sentences = [
             *self.recipe_notes,
-            *(f"{self.label(system)}: {note}" for system, note in notes),
+            *(f"{self.label(system)}: {note}" for system, note in self.system_notes.items()),
         ]
         return "".join(f" {sentence}" for sentence in sentences)
+
+    def is_headline(self, row: dict[str, str]) -> bool:
+        """Whether a row of a score file has a listed system, the first metric and selection."""
+        is_first = row["selection"] in ["", *self.selections[:1]]
+        is_first = is_first and row["metric"] == self.datasets[row["dataset"]].metrics[0]
+        return is_first and row["system"] in self.systems
 
     def headline_effects(self, folder: Path) -> list[dict[str, str]]:
         """The rows of effects.csv that the study is read by: for each system, its pooled sets."""
         with (folder / "effects.csv").open(encoding="utf-8", newline="") as file:
-            rows = [
-                row
-                for row in csv.DictReader(file)
-                if row["system"] in self.systems
-                and row["metric"] == self.datasets[row["dataset"]].metrics[0]
-                and row["selection"] in ["", *self.selections[:1]]
-            ]
+            rows = list(filter(self.is_headline, csv.DictReader(file)))
         pooled = {(row["dataset"], row["system"]) for row in rows if row["test_set"] == "pooled"}
         return [
             row
@@ -177,13 +219,13 @@ class StudyOutline(BaseModel):
 class WantedSeeds(View):
     """What the looks so far ask for. It follows from the scores, and `key` is their first look."""
 
-    seeds: dict[str, int]  # by DATASET/SYSTEM in a study, and by claim in a paper
+    seeds: dict[str, int]  # by DATASET/SYSTEM, or by claim
 
     @classmethod
-    def read(cls, folder: Path, first_look: Callable[[], str]) -> dict[str, int]:
-        """Nothing, unless the record is of the present settings."""
+    def read(cls, path: Path, first_look: Callable[[], str]) -> dict[str, int]:
+        """Returns the wanted seeds, or nothing unless the record is of the present settings."""
         try:
-            record = cls.load(folder / paths.WANTED_SEEDS)
+            record = cls.load(path)
             return record.seeds if record.key == first_look() else {}
         except UserError:  # no look has been taken yet, or the corpus is not here
             return {}
@@ -199,6 +241,10 @@ class Unfinished(BaseModel):
     cause: str
 
     @property
+    def has_failed(self) -> bool:
+        return self.state in ("failed", "stopped")
+
+    @property
     def short(self) -> str:
         return self.state if self.seed is None else f"seed {self.seed} {self.state}"
 
@@ -209,32 +255,57 @@ class Unfinished(BaseModel):
 class StudyRecord(StudyOutline, View):
     """Everything from which a study's scores, tables and figures are computed."""
 
+    format_version: int = 2
     data: dict[str, DataStats]
     statistics: list[Statistics]
     unfinished: list[Unfinished] = []
 
-    @property
-    def budget_notes(self) -> list[str]:
-        most = max((member.run.updates for member in self.statistics if member.run), default=0)
-        if not 0 < most < FEW_UPDATES:
-            return []
-        return [
-            f"No model had more than {most} updates. That tries the set-up, and scores near 0 are "
-            "expected. For real ones, use a longer recipe, such as `cpu`."
-        ]
+    @model_validator(mode="before")
+    @classmethod
+    def _note_edited_methods(cls, stored: Any) -> Any:
+        """A stored record may list systems whose scores are not those of their present files."""
+        for system in stored.get("edited_methods", ()) if isinstance(stored, dict) else ():
+            notes = stored.setdefault("system_notes", {})
+            edited = "trained with an earlier version of its file."
+            notes[system] = f"{edited} {notes.get(system, '')}".strip()
+        return stored
+
+    unlisted: list[str] = []  # sentences on finished seeds of its systems that it leaves out
+
+    def trained(self, dataset: str, system: str) -> list[RunRecord]:
+        own = (m for m in self.statistics if (m.dataset, m.system) == (dataset, system))
+        return [member.run for member in own if member.run]
+
+    def training_flops(self, dataset: str, system: str) -> float | None:
+        """Returns the mean over the system's seeds, or None if any of them has no count."""
+        counts = [run.training_flops or 0 for run in self.trained(dataset, system)]
+        return fmean(counts) if counts and all(counts) else None
+
+    def compute_ratio(self, dataset: str, system: str, against: str = "") -> float | None:
+        """Returns the system's training FLOPs over those of another, by default the baseline."""
+        ours, theirs = (self.training_flops(dataset, s) for s in (system, against or self.baseline))
+        return ours / theirs if ours and theirs else None
+
+    def unequal_compute(self, system: str) -> str:
+        """Returns a system's compute ratios for a label, or nothing where all are near 1."""
+        ratios = [r for name in self.datasets if (r := self.compute_ratio(name, system))]
+        if not any(map(is_unequal, ratios)):
+            return ""
+        return " to ".join(dict.fromkeys(map(times, (min(ratios), max(ratios)))))
+
+    def label_with_compute(self, system: str) -> str:
+        ratio = self.unequal_compute(system)
+        return f"{self.label(system)} ({ratio} compute)" if ratio else self.label(system)
 
     @property
-    def precision_warnings(self) -> list[str]:
-        """Runs on different cards can differ in it, under one recipe."""
-        labels: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
-        for run in (member.run for member in self.statistics if member.run):
-            labels[run.dataset][run.precision][self.label(run.system)] = None
-        return [
-            f"The runs on {dataset} were not all trained in one precision, which may move their "
-            f"scores: {'; '.join(f'{name} for ' + ', '.join(s) for name, s in systems.items())}."
-            for dataset, systems in labels.items()
-            if len(systems) > 1
-        ]
+    def compute_note(self) -> str:
+        """A sentence for the caption of whatever compares the systems."""
+        systems = dict.fromkeys([*self.systems, *([self.sweep.system] if self.sweep else [])])
+        listed = [f"{self.label(s)} has {r}" for s in systems if (r := self.unequal_compute(s))]
+        if not listed:
+            return ""
+        baseline = self.label(self.baseline)
+        return f" Training compute is unequal: {', '.join(listed)} that of {baseline}."
 
     @property
     def seeds_in_words(self) -> str:

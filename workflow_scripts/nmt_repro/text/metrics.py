@@ -52,12 +52,12 @@ def _uncased_bleu(language: str, _lowercase: bool) -> Metric:
 
 
 def _multi_bleu(_language: str, lowercase: bool) -> Metric:
-    """As multi-bleu.perl."""
+    """Returns a scorer that computes what multi-bleu.perl does."""
     return BLEU(lowercase, force=True, tokenize="none", smooth_method="none")
 
 
 def _split_compounds(line: str, _settings: Tokenization) -> str:
-    """As fairseq's compound_split_bleu.sh."""
+    """Splits hyphens off, as fairseq's compound_split_bleu.sh does."""
     return re.sub(r"(\S)-(\S)", r"\1 ##AT##-##AT## \2", line)
 
 
@@ -132,7 +132,7 @@ def sentence_statistics(
 
 
 def scored_words(line: str, settings: Tokenization) -> list[str]:
-    """Those of BLEU's tokens that have a letter or a digit. Tokenised text keeps its own."""
+    """Returns BLEU's tokens that have a letter or a digit. Tokenised text keeps its own."""
     language = standard_code(settings.languages[1])
     if settings.lowercase:
         line = _lowered_with_dotless_i([line])[0] if language in DOTLESS_I else line.lower()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -20,6 +21,16 @@ FAIRSEQ_SYMBOLS = ("<s>", "<pad>", "</s>", "<unk>")  # in the order of their num
 BYTE = re.compile("<0x([0-9A-F]{2})>")
 # In a piece, fairseq would take these for a gap, SentencePiece for its marker, or we for a BOM.
 SPELT_IN_BYTES = re.compile(rf"[\s{WORD_START}\ufeff]")
+
+
+def composed(line: str) -> str:
+    """Returns the line with each letter and its accents as one character, where Unicode has one."""
+    return min(line, unicodedata.normalize("NFC", line), key=len)
+
+
+def output_limit(source_length: int, ratio: float, extra: int) -> int:
+    """Returns the most subwords that a search writes. It counts the source with its end symbol."""
+    return min(int(ratio * (source_length + 1) + extra), MAX_POSITIONS - 1)
 
 
 def codes_files(preparation: Preparation, folder: Path) -> list[Path]:

@@ -11,7 +11,7 @@ class BadLineError(Exception):
 
 
 def split_lines(stream: IO[bytes], keep_nul: bool = False) -> Iterator[str]:
-    """Without their endings and without a BOM.
+    """Yields the lines without their endings and without a BOM.
 
     Only LF ends a line. Text mode and `splitlines` also split at CR, U+0085 or U+2028, which
     real corpora hold inside sentences, and would misalign the two sides.

@@ -77,12 +77,12 @@ class Words:
 
     @classmethod
     def of_both_sides(cls, settings: Preparation) -> tuple[Words, Words]:
-        """As a model reads and writes them."""
+        """Returns the source's and the target's words, as a model reads and writes them."""
         is_raw = settings.segmentation == "sentencepiece"
         return cls(settings, 0, is_raw), cls(settings, 1, is_raw)
 
     def split(self, line: str) -> list[str]:
-        """For a line to translate, or to score against."""
+        """Returns the words of a line that is to be translated, or to be scored against."""
         if self.settings.straighten_apostrophes:
             line = line.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
         return self._tokenize(line)

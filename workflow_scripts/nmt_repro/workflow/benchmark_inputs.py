@@ -4,9 +4,9 @@ import sys
 from typing import Any
 
 from nmt_repro import paths
-from nmt_repro.config.schema import Recipe, System
+from nmt_repro.config.schema import Config, Recipe, System
 from nmt_repro.jobs.training import Training
-from nmt_repro.planning.runs import Run
+from nmt_repro.planning.runs import Data, Run
 from nmt_repro.storage.states import ModelState
 from nmt_repro.workflow.inputs import Inputs, produced
 from nmt_repro.workflow.lookup import Lookup
@@ -54,23 +54,24 @@ def benchmark_inputs(find: Lookup) -> list[str]:
     ]
 
 
-def benchmark_arguments(find: Lookup, gpu: bool) -> dict[str, Any]:
-    runs, config = benchmark_runs(find), find.plan.config
-    data = runs[0].data
-
+def timed_trainings(config: Config, data: Data, gpu: bool) -> dict[str, Training]:
     def training(recipe: Recipe, system: System, precision: str) -> Training:
         if system.reverse_decoder:
             system = system.part(System, agreement_start_fraction=0)
         one_batch = recipe.part(Recipe, tokens_per_update=recipe.batch_tokens, precision=precision)
         return Training.resolve("", data.preparation, one_batch, system, seed=1)
 
+    return {
+        name: training(config.recipes[recipe], config.systems[system], precision)
+        for name, (recipe, system, precision) in (TIMED | (TIMED_ON_A_GPU if gpu else {})).items()
+    }
+
+
+def benchmark_arguments(find: Lookup, gpu: bool) -> dict[str, Any]:
+    runs = benchmark_runs(find)
+    data = runs[0].data
     return dict(
-        trainings={
-            name: training(config.recipes[recipe], config.systems[system], precision)
-            for name, (recipe, system, precision) in (
-                TIMED | (TIMED_ON_A_GPU if gpu else {})
-            ).items()
-        },
+        trainings=timed_trainings(find.plan.config, data, gpu),
         gpu=gpu,
         members=[run.member for run in runs],
         valid=data.valid.text,

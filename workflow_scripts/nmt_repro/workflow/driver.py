@@ -1,22 +1,25 @@
 """The driver is the Snakemake process that starts a working folder's jobs, and may be killed."""
 
-from collections.abc import Iterator
+import shutil
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from nmt_repro import paths
 from nmt_repro.errors import UserError
+from nmt_repro.storage.hashes import digest
 from nmt_repro.storage.locks import holder, locked, this_process
 from nmt_repro.storage.records import Record
+from nmt_repro.workflow.patches import expect, patch
 
-DRIVERS = paths.CACHE / "drivers"  # each of them shares this folder's lock for as long as it lives
-_MARK = DRIVERS / "in-use"
+DRIVERS = paths.CACHE / "drivers"  # each driver locks a folder in here for as long as it lives
 _LAST_CALL = DRIVERS / "last.json"
 
 
 class Call(Record):
-    """The latest that had work to do on a model. `status` and `logs` use its config."""
+    """The latest call that had work to do on a model. `status` and `logs` use its config."""
 
     driver: str
     targets: list[str]
@@ -31,29 +34,46 @@ class Call(Record):
             return None
 
 
+def running_drivers() -> list[str]:
+    """Names each living driver of this folder, as in `process 12 on login1`."""
+    return sorted(filter(None, (holder(lock.parent) for lock in DRIVERS.glob("*/lock"))))
+
+
 def install_unlocking(persistence_class: Any, workflow: Any) -> None:
     """Snakemake's own lock is a file that outlives a killed driver, and names no holder."""
-    snakemake_lock = persistence_class.lock
+    expect(persistence_class, "locked", "self")
 
+    @patch(persistence_class, "lock", "self")
     @contextmanager
-    def lock(persistence: Any) -> Iterator[None]:
+    def lock(snakemake_lock: Callable[[Any], Any], persistence: Any) -> Iterator[None]:
         if not any(job.output for job in workflow.dag.needrun_jobs()):  # such as `status`
             yield
             return
-        # Without the mark, Snakemake's lock is that of a release that took none of ours.
-        is_abandoned = _MARK.exists() and not holder(DRIVERS)
-        DRIVERS.mkdir(parents=True, exist_ok=True)
-        with locked(DRIVERS, shared=True):
-            if is_abandoned:
-                for stale in Path(".snakemake/locks").glob("*.lock"):
-                    stale.unlink(missing_ok=True)
+        with _being_a_driver():
+            others = [driver for driver in running_drivers() if driver != this_process()]
+            if not others:
+                for abandoned in Path(".snakemake/locks").glob("*.lock"):
+                    abandoned.unlink(missing_ok=True)
+            if persistence.locked:
+                sys.exit(
+                    f"Error: {' and '.join(others) or 'another call'} is making these results in "
+                    f"{Path.cwd()}. Wait for it, or stop it. See: {paths.COMMAND} status"
+                )
             with snakemake_lock(persistence):
-                _MARK.touch()
                 if any("fingerprint" in dict(j.wildcards) for j in workflow.dag.needrun_jobs()):
                     _describe(workflow).save(_LAST_CALL)
                 yield
 
-    persistence_class.lock = lock
+
+@contextmanager
+def _being_a_driver() -> Iterator[None]:
+    own = DRIVERS / digest(this_process())
+    own.mkdir(parents=True, exist_ok=True)
+    try:
+        with locked(own):
+            yield
+    finally:
+        shutil.rmtree(own, ignore_errors=True)
 
 
 def _describe(workflow: Any) -> Call:

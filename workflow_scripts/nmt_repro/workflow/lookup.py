@@ -35,6 +35,8 @@ class Lookup:
         self._preferred = dict.fromkeys(os.environ.get(PREFERRED, "").split())
         self._found: dict[str, Run] = {}
         self._runs = plan.all_runs
+        trained = {run.training_data.name: run.training_data for run in self._runs.values()}
+        self._data = plan.data | trained
 
     def run(self, wildcards: Wildcards) -> Run:
         label = f"{wildcards.dataset}/{wildcards.recipe}/{wildcards.system}/seed{wildcards.seed}"
@@ -46,6 +48,11 @@ class Lookup:
         """Any run that leads to the hashes among the wildcards."""
         wanted = {k: v for k, v in wildcards.items() if k in ("fingerprint", "search")}
         return self._find(lambda run: wanted.items() <= run.hashes.items(), wanted)
+
+    def drafted(self, wildcards: Wildcards) -> Run:
+        """Any run that trains on the drafts that the wildcards name."""
+        wanted = paths.DRAFTS.format(**wildcards)
+        return self._find(lambda run: wanted in run.drafts, wanted)
 
     def source(self, wildcards: Wildcards) -> Split:
         """Any set that has the source among the wildcards."""
@@ -65,15 +72,29 @@ class Lookup:
 
     def prepared(self, wildcards: Wildcards) -> Data:
         wanted = wildcards.prepared
-        return self._find_data(lambda d: d.settings.can_train and d.prepared == wanted, wanted)
+        return self._find_data(lambda d: self._is_trained(d) and d.prepared == wanted, wanted)
 
     def dataset(self, wildcards: Wildcards) -> Data:
-        known = {name: data for name, data in self.plan.data.items() if data.settings.can_train}
+        known = {name: data for name, data in self._data.items() if self._is_trained(data)}
         if wildcards.dataset not in known:
             sys.exit(f"Error: {unknown('training dataset', wildcards.dataset, known)}")
-        self.report(preflight.check_data(known[wildcards.dataset]))
+        if wildcards.dataset in self.plan.data:  # Others are checked with their runs.
+            self.report(preflight.check_data(known[wildcards.dataset]))
         self._prefer(f"{wildcards.dataset}/")
         return known[wildcards.dataset]
+
+    def _is_trained(self, data: Data) -> bool:
+        return data.settings.can_train or data.name not in self.plan.data
+
+    def child(self, wildcards: Wildcards) -> Run:
+        """Any run that needs the check of its parents that the wildcards name."""
+        wanted = paths.PARENTS_CHECKED.format(**wildcards)
+        return self._find(lambda run: run.parents_check == wanted, wanted)
+
+    def needing(self, run: Run) -> list[Run]:
+        """Returns those of the runs asked for so far that need this one's model."""
+        asked = (self._runs[label] for label in self._checked if label in self._runs)
+        return [each for each in asked if run.identity in {n.identity for n in each.needed}]
 
     def external(self, wildcards: Wildcards) -> External:
         for study in self.plan.config.studies:
@@ -84,12 +105,13 @@ class Lookup:
         sys.exit(f"Error: no study scores '{wildcards.system}' on '{wildcards.dataset}'.")
 
     def study(self, wildcards: Wildcards) -> StudyOutline:
-        if wildcards.study not in self.plan.config.studies:
-            sys.exit(f"Error: {unknown('study', wildcards.study, self.plan.config.studies)}")
+        return self.outline(wildcards.study)
+
+    def outline(self, study: str) -> StudyOutline:
+        if study not in self.plan.config.studies:
+            sys.exit(f"Error: {unknown('study', study, self.plan.config.studies)}")
         with stopping_on_user_error():
-            outline = self.plan.study_outline(wildcards.study)
-        self.report(outline.edited_methods.values())
-        return outline
+            return self.plan.study_outline(study)
 
     def download(self, wildcards: Wildcards) -> File:
         with stopping_on_user_error():
@@ -126,7 +148,7 @@ class Lookup:
 
     def _find_data(self, matches: Callable[[Data], bool], wanted: str) -> Data:
         asked = {pair.partition("/")[0] for pair in self._preferred}
-        for data in sorted(self.plan.data.values(), key=lambda data: data.name not in asked):
+        for data in sorted(self._data.values(), key=lambda data: data.name not in asked):
             with suppress(UserError):
                 if matches(data):
                     return data
@@ -140,5 +162,7 @@ class Lookup:
         if run.label not in self._checked:
             self.report(preflight.check_run(run))
             self._checked.add(run.label)
-            self._prefer(_pair(run))
+            for each in (run, *run.needed):
+                self._prefer(_pair(each))
+                self._prefer(f"{each.training_data.name}/")
         return run

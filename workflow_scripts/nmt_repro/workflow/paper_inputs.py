@@ -1,208 +1,202 @@
-"""What the rules of the papers ask of the plan."""
+"""What the rules of claims, measurements and papers ask of the plan."""
 
+import shutil
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from nmt_repro import paths
-from nmt_repro.config.papers import PAPERS, Material
-from nmt_repro.errors import UserError, stopping_on_user_error, unknown
-from nmt_repro.papers.plan import PaperPlan, Source
-from nmt_repro.planning.runs import Run
-from nmt_repro.storage.hashes import digest
-from nmt_repro.storage.paper_records import PaperRecord
-from nmt_repro.storage.receipts import Receipt
-from nmt_repro.storage.records import View
-from nmt_repro.storage.states import ModelState
-from nmt_repro.workflow.inputs import produced
+from nmt_repro.config.papers import TARGET_SUFFIX, Exhibit, Need
+from nmt_repro.errors import stopping_on_user_error, unknown
+from nmt_repro.jobs.arguments import Timed
+from nmt_repro.jobs.extras import extra_file
+from nmt_repro.planning.costs import Cost
+from nmt_repro.planning.departures import departures_of
+from nmt_repro.planning.measurements import Measuring, all_needs, planned_measurements
+from nmt_repro.planning.papers import paper_record
+from nmt_repro.planning.schedule import Schedule
+from nmt_repro.storage.paper_records import Measurement, PaperRecord
+from nmt_repro.storage.records import Record, View
+from nmt_repro.storage.study_records import StudyRecord
+from nmt_repro.workflow.inputs import Inputs, exhibit_files, produced
 from nmt_repro.workflow.lookup import Lookup, Wildcards
-from nmt_repro.workflow.staleness import Staleness
-from nmt_repro.workflow.unfinished import members_so_far
 
 
-def paper_targets(paper: str) -> list[str]:
-    kinds = [
-        (paths.PAPER_TABLE, PAPERS[paper].tables, paths.TABLE_FORMATS),
-        (paths.PAPER_FIGURE, PAPERS[paper].figures, paths.FIGURE_FORMATS),
-    ]
-    files = (paths.PAPER_RECORD, paths.CLAIMS, paths.PAPER_REPORT)
-    return [path.format(paper=paper) for path in files] + [
-        pattern.format(paper=paper, name=name) + suffix
-        for pattern, names, suffixes in kinds
-        for name in names
-        for suffix in suffixes
-    ]
+def keep_records_of_format_1() -> None:
+    """Copies the papers' records of format 1, before Snakemake deletes them as outputs.
 
-
-def ratings(wildcards: Wildcards) -> list[str]:
-    """The sheets that people have filled in. They are no rule's output, so none deletes them."""
-    folder = Path(paths.RATINGS.format(**wildcards))
-    return list(map(str, [folder, *sorted(folder.iterdir())])) if folder.is_dir() else []
+    The job that upgrades their folders needs them.
+    """
+    for path in Path().glob(paths.PAPER_RECORD.format(paper="*")):
+        if View.key_of(path) is not None and Record.load(path, head_only=True).format_version == 1:
+            (path.parent / paths.FIRST_PAPER_RECORD).parent.mkdir(exist_ok=True)
+            shutil.copyfile(path, path.parent / paths.FIRST_PAPER_RECORD)
 
 
 class PaperInputs:
-    def __init__(self, find: Lookup, staleness: Staleness) -> None:
-        self.find, self.staleness = find, staleness
-        self.plans = {name: PaperPlan(find.plan, name) for name in PAPERS}
+    """A place is the folder of a study, a published study or a paper, such as studies/demo."""
 
-    def record(self, wildcards: Wildcards) -> PaperRecord:
-        with stopping_on_user_error():
-            return self.plans[wildcards.paper].record
+    def __init__(self, find: Lookup) -> None:
+        self.find, self.plan, self.studies = find, find.plan, Inputs(find)
+        self._records: dict[str, PaperRecord] = {}
+        self._measurements: dict[str, dict[str, Measuring]] = {}
 
-    def source(self, wildcards: Wildcards) -> Source:
+    def schedule(self, place: str) -> Schedule:
+        kind, _, name = place.partition("/")
+        known = self.plan.config.papers if kind == "papers" else self.plan.config.studies
+        if name not in known:
+            sys.exit(f"Error: {unknown('paper' if kind == 'papers' else 'study', name, known)}")
+        return self.plan.schedule(name + TARGET_SUFFIX * (kind == "papers"))
+
+    def record(self, paper: str) -> PaperRecord:
+        if paper not in self._records:
+            with stopping_on_user_error():
+                self._records[paper] = paper_record(self.schedule(f"papers/{paper}"))
+        return self._records[paper]
+
+    def record_file(self, wildcards: Wildcards) -> str:
+        is_paper = wildcards.place.startswith("papers/")
+        name = Path(paths.PAPER_RECORD if is_paper else paths.STUDY_RECORD).name
+        return f"{paths.PLACE.format(**wildcards)}/{name}"
+
+    def targets(self, target: str) -> list[str]:
+        """Returns all files of a study or a paper, or those of the round that prepares it."""
+        if target not in self.plan.config.paper_targets:
+            return self.studies.study_targets(target)
         with stopping_on_user_error():
-            sources = self.plans[wildcards.paper].sources
-        if wildcards.record not in sources:
-            sys.exit(f"Error: {unknown('record', wildcards.record, sources)}")
-        for run in sources[wildcards.record].runs:
-            self.find.check(run)
-        return sources[wildcards.record]
+            schedule = self.plan.schedule(target)
+            studies = [s for s in schedule.needed_studies if self.plan.is_preparing(s)]
+            studies += filter(self._is_collected, schedule.studies)
+        paper, place = schedule.paper, schedule.folder.removeprefix("results/")
+        files = (Path(paths.PAPER_RECORD).name, paths.CLAIMS, Path(paths.REPORT).name)
+        return [
+            *(file for study in studies for file in self.studies.study_targets(study)),
+            *(f"{schedule.folder}/{file}" for file in files),
+            *exhibit_files(place, paper.tables, ["claims", *paper.figures]),
+        ]
+
+    def _is_collected(self, study: str) -> bool:
+        """A record that exists is kept up to date, so that no verdict is of earlier settings."""
+        if self.plan.is_preparing(study):
+            return False
+        has_members = self.plan.runs(study) or any(self.plan.externals(study))
+        return bool(has_members) or Path(paths.STUDY_RECORD.format(study=study)).exists()
 
     # Inputs
 
-    def table_inputs(self, wildcards: Wildcards) -> list[str]:
-        return self._inputs(wildcards, _named(PAPERS[wildcards.paper].tables, wildcards.name))
+    def claims(self, wildcards: Wildcards) -> list[str]:
+        """Returns what the verdicts of a place follow from."""
+        if wildcards.place.startswith("published/"):
+            return []
+        schedule = self.schedule(wildcards.place)
+        scores = [Need(study=study) for study in schedule.paper.studies]
+        return self._files(schedule, [*scores, *all_needs(schedule, with_exhibits=False)])
 
-    def figure_inputs(self, wildcards: Wildcards) -> list[str]:
-        return self._inputs(wildcards, _named(PAPERS[wildcards.paper].figures, wildcards.name))
-
-    def all_inputs(self, wildcards: Wildcards) -> list[str]:
-        return self._inputs(wildcards, list(PAPERS[wildcards.paper].materials))
-
-    def _inputs(self, wildcards: Wildcards, materials: list[Material]) -> list[str]:
-        plan = self.plans[wildcards.paper]
+    def exhibit(self, kind: str, wildcards: Wildcards) -> list[str]:
+        """Returns what a table or a figure is made from. `kind` is tables or figures."""
+        styles = list(map(str, Path().glob("matplotlibrc"))) if kind == "figures" else []
+        if (kind, wildcards.name) == ("figures", "claims"):
+            return [f"{paths.PLACE.format(**wildcards)}/{paths.CLAIMS}", *styles]
+        if not wildcards.place.startswith("papers/"):
+            return [*_score_files(wildcards.place), *styles]
+        schedule = self.schedule(wildcards.place)
+        known: dict[str, Exhibit] = getattr(schedule.paper, kind)
+        if not (exhibit := known.get(wildcards.name)):
+            sys.exit(f"Error: in this paper, {unknown(kind[:-1], wildcards.name, known)}")
         with stopping_on_user_error():
-            missing = (plan.missing.get(material.study) for material in materials)
+            code = [str(extra_file(exhibit.code))] if exhibit.code else []
+        return [*self._files(schedule, exhibit.all_needs), *code, *styles]
+
+    def report(self, wildcards: Wildcards) -> list[str]:
+        """Returns what a report shows or links to."""
+        place, folder = wildcards.place, paths.PLACE.format(**wildcards)
+        if not place.startswith("papers/"):
+            if place.startswith("published/"):
+                with stopping_on_user_error():
+                    outline: Any = StudyRecord.load(Path(self.record_file(wildcards)))
+            else:
+                outline = self.find.outline(place.partition("/")[2])
+            return [*_score_files(place), *exhibit_files(place, outline.tables, outline.figures)]
+        schedule = self.schedule(place)
+        with stopping_on_user_error():
+            studies = filter(self._is_collected, schedule.studies)
+            reports = [paths.REPORT.format(study=study) for study in studies]
+        exhibits = exhibit_files(place, schedule.paper.tables, ["claims", *schedule.paper.figures])
+        return [f"{folder}/{paths.CLAIMS}", f"{folder}/{paths.EVIDENCE}", *exhibits, *reports]
+
+    def _files(self, schedule: Schedule, asked: Iterable[Need]) -> list[str]:
+        needs, files = list(asked), list[str]()
+        with stopping_on_user_error():
+            missing = (schedule.missing.get(n.study) for n in needs if n.kind != "speed")
             self.find.report(f"Left out, since {text}" for text in missing if text)
-            return [
-                paths.PAPER_RECORD.format(**wildcards),
-                *plan.paths_of(materials),
-                *(ratings(wildcards) if any(m.kind == "sample" for m in materials) else []),
-            ]
+            for kind, study in dict.fromkeys((need.kind, need.study) for need in needs):
+                is_there = study in schedule.studies and self._is_collected(study)
+                if kind == "scores" and is_there:
+                    files += [paths.STUDY_RECORD.format(study=study)]
+                    files += _score_files(f"studies/{study}")
+                elif kind == "counts" and is_there:
+                    files += self.studies.data_stats(study)
+                elif kind == "sample" and (sheets := Path(schedule.folder, paths.RATINGS)).is_dir():
+                    # People fill these in. They are no rule's output, so that none deletes them.
+                    files += map(str, [sheets, *sorted(sheets.iterdir())])
+            return [*files, *planned_measurements(schedule, needs)]
 
-    def if_changed(self, wildcards: Wildcards) -> list[str]:
+    # Measurements
+
+    def measuring(self, wildcards: Wildcards) -> Measuring:
+        if wildcards.place not in self._measurements:
+            schedule = self.schedule(wildcards.place)
+            with stopping_on_user_error():
+                found = planned_measurements(schedule, all_needs(schedule)).values()
+            self._measurements[wildcards.place] = {
+                Path(each.path).name.removesuffix(".json.gz"): each for each in found
+            }
+        known = self._measurements[wildcards.place]
+        if not (measuring := known.get(wildcards.record)):
+            sys.exit(f"Error: {unknown('record', wildcards.record, known)}")
+        for run in measuring.runs if measuring.kind != "speed" else ():
+            self.find.check(run)
+        return measuring
+
+    def head(self, wildcards: Wildcards, on_gpu: bool) -> Measurement:
+        measuring = self.measuring(wildcards)
+        departures = departures_of(self.plan.config, measuring.study)
         with stopping_on_user_error():
-            return self.staleness.if_changed(
-                paths.PAPER_SOURCE, wildcards, self.source(wildcards).key
-            )
+            return Measurement(key=measuring.key(on_gpu), departures=departures)
 
-    def members(self, wildcards: Wildcards) -> dict[str, list[str]]:
-        source = self.source(wildcards)
-        return {
-            "statistics": [paths.RUN_STATISTICS.format(**run.names) for run in source.runs],
-            "data": [paths.DATA_STATS.format(dataset=source.data.name)],
-        }
-
-    def probe_inputs(self, wildcards: Wildcards) -> list[str]:
-        return [paths.SELECTION.format(**run.hashes) for run in self.source(wildcards).runs]
-
-    def probe_texts(self, wildcards: Wildcards) -> list[str]:
-        source = self.source(wildcards)
-        return produced(source.data.train if source.kind == "mistakes" else source.data.valid)
-
-    def translations(self, wildcards: Wildcards) -> list[str]:
+    def measured(self, wildcards: Wildcards) -> list[str]:
+        """Returns the models or the translations that a measurement looks at."""
+        measuring = self.measuring(wildcards)
+        if measuring.kind in ("attention", "mistakes"):
+            return [paths.SELECTION.format(**run.hashes) for run in measuring.runs]
         return [
             paths.TRANSLATION.format(**run.names, selection=run.search.selections[0], test_set=name)
-            for run in self.source(wildcards).runs
+            for run in (measuring.runs if measuring.kind != "speed" else ())
             for name in run.data.settings.test_sets
         ]
 
-    # Arguments
-
-    def probe(self, wildcards: Wildcards) -> dict[str, Any]:
-        source = self.source(wildcards)
-        split = source.data.train if source.kind == "mistakes" else source.data.valid
-        return dict(key=source.key, members=[run.member for run in source.runs], text=split.text)
-
-    def sentences(self, wildcards: Wildcards) -> dict[str, Any]:
-        source = self.source(wildcards)
-        scoring = source.data.scoring(source.data.settings.test_sets)
-        return dict(key=source.key, members=[run.member for run in source.runs], scoring=scoring)
-
-    # A report of what there is so far
-
-    def so_far(self, wildcards: Wildcards) -> dict[str, Any]:
-        return self._so_far(self.source(wildcards))
-
-    def _so_far(self, source: Source) -> dict[str, Any]:
-        """The arguments of `collect`. The key is not the record's own, so a run redoes it."""
-        members = members_so_far(source.runs, [source.data])
-        scores = self.staleness.contents.of(members["statistics"])
-        return dict(
-            key=f"{source.key}-{digest(members, scores)}", outline=source.outline, **members
+    def texts(self, wildcards: Wildcards) -> list[str]:
+        measuring = self.measuring(wildcards)
+        data = measuring.runs[0].data
+        if measuring.kind == "speed":
+            return []
+        return produced(
+            *([data.train] if measuring.kind == "mistakes" else data.corpus.sets.values())
         )
 
-    def outdated(self, paper: str) -> list[str]:
-        """The records that would now say something else than they do."""
-        found = []
-        for source in self.plans[paper].sources.values():
-            stored = View.key_of(Path(source.path))
-            if source.kind in ("scores", "counts") and (
-                stored != source.key or self._is_redone(source)
-            ):
-                now = self._so_far(source)
-                is_begun = now["data"] or now["statistics"]
-                found += [source.name] if is_begun and stored != now["key"] else []
-        return found
-
-    def outdated_marks(self, wildcards: Wildcards) -> list[str]:
-        with stopping_on_user_error():
-            names = self.outdated(wildcards.paper)
-        return [paths.SOURCE_SO_FAR.format(**wildcards, record=name) for name in names]
-
-    def redrawing_marks(self) -> Iterable[str]:
-        """For `figures`. The stored results stand, unless their config has runs that they lack."""
-        for paper in self.plans:
-            if self._has_news(paper) or self._has_other_data_alone(paper):
-                yield paths.PAPER_SO_FAR.format(paper=paper)
-            elif Path(paths.PAPER_RECORD.format(paper=paper)).exists():
-                yield paths.PAPER_REDRAWN.format(paper=paper)
-
-    def _has_other_data_alone(self, paper: str) -> bool:
-        """As in a fresh clone, whose published studies stand beside the claims."""
-        if _has_results(paper) or not self.plans[paper].also:
-            return False
-        try:
-            return bool(self.plans[paper].record)
-        except UserError:
-            return False
-
-    def _has_news(self, paper: str) -> bool:
-        plan, stored = self.plans[paper], Path(paths.PAPER_RECORD.format(paper=paper))
-        runs = (run for study in plan.paper.studies for run in self._runs_of(study))
-        if not any(Path(paths.RUN_STATISTICS.format(**run.names)).exists() for run in runs):
-            return False
-        try:
-            if (
-                stored.exists()
-                and _has_results(paper)
-                and PaperRecord.load(stored).keys != plan.record.keys
-            ):
-                self.find.report([f"The results of {paper} are of another config, and stay so."])
-                return False
-            return bool(self.outdated(paper))
-        except UserError:
-            return False  # `figures` works without the corpora
-
-    def _runs_of(self, study: str) -> Iterable[Run]:
-        return self.find.plan.runs(study) if study in self.find.plan.config.studies else ()
-
-    def _is_redone(self, source: Source) -> bool:
-        """Whether a run of a whole record has other scores by now, or is being trained again."""
-        scores = self.staleness.contents.of(run.statistics for run in source.runs)
-        receipt = Receipt.of(source.path)
-        is_begun = any(ModelState(run.training.fingerprint).begun for run in source.runs)
-        return is_begun or (receipt is not None and not receipt.holds(scores, {}))
+    def arguments(self, wildcards: Wildcards) -> dict[str, Any]:
+        measuring = self.measuring(wildcards)
+        runs, data = measuring.runs, measuring.runs[0].data
+        if measuring.kind == "speed":
+            timed = [Timed(system=r.system, training=r.whole_design, search=r.search) for r in runs]
+            return {"members": timed, "vocabularies": Cost(runs[0]).vocabularies}
+        members = [run.member for run in runs]
+        if measuring.kind in ("examples", "sample"):
+            return {"members": members, "scoring": data.scoring(data.settings.test_sets)}
+        split = data.train if measuring.kind == "mistakes" else data.valid
+        return {"members": members, "text": split.text}
 
 
-def _has_results(paper: str) -> bool:
-    """Whether its folder has a record of any experiment of its own."""
-    records = Path().glob(paths.PAPER_SOURCE.format(paper=paper, record="*"))
-    return not all(path.name.startswith("also-") for path in records)
-
-
-def _named(artefacts: dict[str, list[Material]], name: str) -> list[Material]:
-    if name not in artefacts:
-        sys.exit(f"Error: in this paper, {unknown('table or figure', name, artefacts)}")
-    return artefacts[name]
+def _score_files(place: str) -> list[str]:
+    return [path.format(place=place) for path in paths.SCORE_FILES]

@@ -25,6 +25,8 @@ def _suspects(rule: str, resources: Mapping[str, Any]) -> Iterator[tuple[Changes
     for name in ("constraint", "qos"):
         if resources.get(name):
             yield {name: None}, _set(name, resources)
+    if excluded := resources.get("exclude"):
+        yield {"exclude": None}, f"--slurm-exclude-failed-nodes={excluded} leaves them no node."
     if gres := resources.get("gres"):
         kind, _, count = gres.rpartition(":")
         yield {"gres": f"gpu:{count}"}, _in_profile("gpu_type", kind.partition(":")[2])

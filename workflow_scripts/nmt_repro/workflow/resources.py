@@ -8,14 +8,13 @@ from typing import Any
 
 from nmt_repro import paths
 from nmt_repro.config.corpora import COMET
-from nmt_repro.config.papers import TARGETS
 from nmt_repro.errors import stopping_on_user_error
+from nmt_repro.jobs.environment import fairseq_environment
 from nmt_repro.jobs.gpus import SHARES_OF_A_GPU
 from nmt_repro.jobs.interpreter import own_python
 from nmt_repro.jobs.machine import Machine, Placement
-from nmt_repro.papers.plan import PaperPlan
 from nmt_repro.planning.costs import CPU_FLOPS, TOKENS_PER_SENTENCE, Cost, corpus_tokens
-from nmt_repro.planning.plan import Plan
+from nmt_repro.planning.measurements import Measuring
 from nmt_repro.planning.runs import External, Run
 from nmt_repro.planning.texts import Corpus
 from nmt_repro.workflow import slurm
@@ -72,11 +71,12 @@ class Request:
 def _engine(placement: Placement) -> str:
     if own_python():
         return "analysis"  # which only starts it
-    return "fairseq-cuda" if placement.gpu else "fairseq"
+    with stopping_on_user_error():
+        return fairseq_environment(placement.gpu)
 
 
 def _environment(name: Callable[[Wildcards], str]) -> str | Callable[[Wildcards], str]:
-    """For a rule's `conda:`."""
+    """Returns the value of a rule's `conda:`."""
     # `--containerize` takes no function, and leaves out the script that installs CUDA's torch.
     if any(argument.startswith("--containerize") for argument in sys.argv):
         return str(paths.PROJECT / "envs" / "fairseq.yaml")
@@ -101,7 +101,9 @@ def allocate(machine: Machine, need: Need, attempt: int) -> dict[str, Any]:
     on_cluster, spans_nodes = machine.is_cluster(), placement.nodes > 1
     kind = f"{machine.gpu_type}:" if machine.gpu_type else ""
     site = site_settings(machine, on_gpu=gpus > 0)
-    offered = slurm.limits(site["slurm_partition"]) if machine.submits_jobs() else slurm.Limits()
+    offered = slurm.Limits()
+    if machine.submits_jobs():
+        offered = slurm.limits(site["slurm_partition"], machine.other_clusters)
     longest = min(site["runtime"] or LONGEST_MINUTES, offered.minutes or math.inf)
     return site | {
         "runtime": round(min(minutes, longest)),
@@ -117,14 +119,6 @@ def allocate(machine: Machine, need: Need, attempt: int) -> dict[str, Any]:
     }
 
 
-def _studies_of(plan: Plan, target: str) -> list[str]:
-    if target not in TARGETS:
-        return [plan.usable(target)]
-    schedule = PaperPlan(plan, TARGETS[target]).schedule
-    named = {study for claim in schedule.claims.values() for study in claim.study}
-    return [study for study in schedule.studies if study in named or not schedule.is_partial]
-
-
 class Requests:
     """One Request for each kind of job that may go to a cluster."""
 
@@ -134,7 +128,8 @@ class Requests:
         self.selection = Request(machine, lambda w: self._decoding(find.model(w), passes=12))
         self.decoding = Request(machine, lambda w: self._decoding(find.model(w), passes=4))
         self.drafting = Request(machine, lambda w: self._drafting(find.model(w)))
-        self.probe = Request(machine, lambda w: self._probe(papers.source(w).runs))
+        self.counting = Request(machine, lambda w: self._counting(find.model(w)))
+        self.measurement = Request(machine, lambda w: self._measurement(papers.measuring(w)))
         self.benchmark = Request(machine, self._benchmark)
         self.preparation = Request(machine, lambda w: self._pass_over(find.prepared(w).corpus))
         self.subsetting = Request(machine, lambda w: self._pass_over(find.subset(w)))
@@ -148,9 +143,11 @@ class Requests:
         plan, files, environments = self.find.plan, [], {"analysis"}
         with stopping_on_user_error():
             for name in plan.config.run:
-                for study in _studies_of(plan, name):
+                for study in plan.schedule(name).needed_studies:
                     files += produced(*plan.given_splits(study))
-                    runs = plan.trainings(study)
+                    runs = [*plan.trainings(study), *plan.uncounted(study)]
+                    if plan.uncounted(study):
+                        environments.add(_engine(Placement()))
                     environments |= {_engine(self.machine.placement(r.wants_gpu)) for r in runs}
                     for data in (plan.data[name] for name in plan.config.studies[study].datasets):
                         if COMET in data.settings.metrics:
@@ -167,6 +164,10 @@ class Requests:
         on_gpu = cost.gpu_memory_mb(recipe.batch_tokens)
         return Need(placement, cost.training_minutes(placement), memory, gpu_memory_mb=on_gpu)
 
+    def _counting(self, run: Run) -> Need:
+        """FLOPs are counted on the CPU, with a few sentences."""
+        return Need(Placement(), 1, Cost(run).memory_mb(Placement(), batch_tokens=256), threads=1)
+
     def _benchmark(self, _: Wildcards) -> Need:
         """All cores of a small machine, as a user would give them to stock fairseq."""
         threads = 4 if self.machine.is_cluster() else min(self.machine.cores, 8)
@@ -175,12 +176,17 @@ class Requests:
             return Need(placement, minutes=30, memory_mb=64_000, threads=max(threads, 4))
         return Need(placement, minutes=30, memory_mb=16_000, threads=threads)
 
-    def _probe(self, runs: list[Run]) -> Need:
-        """At most a few updates and a short decoding, three times over, with each model."""
-        needs = [self._decoding(run, passes=3) for run in runs]
-        placement = needs[0].placement
-        memory = max(Cost(r).memory_mb(placement, r.training.recipe.batch_tokens) for r in runs)
-        return Need(placement, sum(need.minutes + 1 for need in needs), memory)
+    def _measurement(self, measuring: Measuring) -> Need:
+        """It takes at most a few updates and a short decoding with each model."""
+        costs, placement = (
+            list(map(Cost, measuring.runs)),
+            self.machine.placement(measuring.runs[0].wants_gpu),
+        )
+        tokens = costs[0].run.design.recipe.batch_tokens if placement.gpu else 1024
+        memory = max(cost.memory_mb(placement, tokens) for cost in costs)
+        return Need(
+            placement, sum(1 + cost.timing_minutes(placement.gpu) for cost in costs), memory
+        )
 
     def _decoding(self, run: Run, passes: int) -> Need:
         cost, placement = Cost(run), self.machine.placement(run.wants_gpu)
@@ -191,7 +197,7 @@ class Requests:
         return Need(placement, minutes, memory, gpu_memory_mb=on_gpu)
 
     def _comet(self, member: Run | External) -> Need:
-        """For a model of XLM-R Large's size, and sets of 5,000 sentences."""
+        """Returns the needs of a model of XLM-R Large's size, on sets of 5,000 sentences."""
         selections = len(member.search.selections) if isinstance(member, Run) else 1
         threads = 8 if self.machine.is_cluster() else min(self.machine.cores, 8)
         operations = 5000 * len(tested_sets(member)) * selections * COMET_FLOP_PER_SENTENCE

@@ -1,8 +1,10 @@
 """How often a training is tried: for as long as it gets somewhere."""
 
+from collections.abc import Callable
 from typing import Any
 
 from nmt_repro.storage.states import ModelState
+from nmt_repro.workflow.patches import patch
 
 
 class Retries:
@@ -29,11 +31,10 @@ class Retries:
     def install(self, job_class: Any) -> None:
         """Snakemake has one fixed number for a rule, so this replaces the property for it."""
 
-        def restart_times(job: Any) -> int:
+        @patch(job_class, "restart_times", "self")
+        def restart_times(of_the_rule: Callable[[Any], int], job: Any) -> int:
             if job in self._hopeless:
                 return 0
             if job.rule.name != "train_model":
-                return job.rule.restart_times
-            return self.allowed(job.wildcards.fingerprint, job.attempt, job.rule.restart_times)
-
-        job_class.restart_times = property(restart_times)
+                return of_the_rule(job)
+            return self.allowed(job.wildcards.fingerprint, job.attempt, of_the_rule(job))

@@ -12,7 +12,13 @@ from nmt_repro import paths
 
 WITHOUT_SRUN = "NMT_REPRO_SHARED_JOB"  # job steps would each want the GPU to themselves
 SEPARATOR = "+"  # of the members' comments
-_ALIKE = ("gres", "slurm_account", "slurm_partition", "qos", "constraint", "jobs_per_gpu")
+UNSHARED = "UNSHARED"  # the state of a member that was left out, since the card takes one process
+_ALIKE = (
+    *("gres", "slurm_account", "slurm_partition", "qos", "constraint", "jobs_per_gpu"),
+    *("cluster", "clusters", "slurm_cluster", "slurm_extra"),
+)
+# Only the job can see its card. In exclusive mode a second process would fail to open it.
+_EXCLUSIVE = "nvidia-smi --query-gpu=compute_mode --format=csv,noheader 2>&1 | grep -qi exclusive"
 
 
 def members(first: Any, others: Iterable[Any]) -> list[Any]:
@@ -29,21 +35,29 @@ def joint_resources(resources: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def script(commands: Mapping[str, tuple[str, Path]]) -> str:
-    """From each fingerprint's command and folder of logs. A requeued job skips the ended."""
+    """Returns a job's script, from each fingerprint's command and folder of logs.
+
+    A requeued job skips the trainings that have ended.
+    """
     lines = [f"export {WITHOUT_SRUN}=1"]
-    for fingerprint, (command, logs) in commands.items():
+    for number, (fingerprint, (command, logs)) in enumerate(commands.items()):
         ended = f'{shlex.quote(_stem(fingerprint))}"$SLURM_JOB_ID".exit'
         log = f'{shlex.quote(str(logs))}/"$SLURM_JOB_ID".log'
+        if number:
+            lines.append(f"if [ ! -e {ended} ] && {_EXCLUSIVE}; then echo {UNSHARED} >{ended}; fi")
         # The signal with which Slurm ends the job ends this shell too, so that is no exit status.
         lines.append(f"[ -e {ended} ] || {{ ({command}) >>{log} 2>&1; echo $? >{ended}; }} &")
     return "\n".join([*lines, "wait"])
 
 
 def own_state(fingerprint: str, slurm_id: str) -> str | None:
-    """As Slurm would name it. None until it has ended, and for a training that has a job alone."""
+    """Returns a training's state as Slurm would name it.
+
+    It is None until the training has ended, and for one that has a job alone.
+    """
     file = Path(f"{_stem(fingerprint)}{slurm_id}.exit")
     status = file.read_text().strip() if file.exists() else ""
-    return None if not status else "COMPLETED" if status == "0" else "FAILED"
+    return {"": None, "0": "COMPLETED", UNSHARED: UNSHARED}.get(status, "FAILED")
 
 
 def _stem(fingerprint: str) -> str:

@@ -86,7 +86,10 @@ class TextInputs:
         }
 
     def page_texts(self, wildcards: Wildcards) -> list[str]:
-        """Not the runs' translations: one that is missing is no reason to decode, or to train."""
+        """Returns the page's inputs, without the runs' translations.
+
+        A missing translation is no reason to decode, or to train.
+        """
         return produced(*(split for member in self._members(wildcards) for split in member.splits))
 
     def page(self, wildcards: Wildcards) -> dict[str, Any]:

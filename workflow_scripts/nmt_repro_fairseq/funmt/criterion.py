@@ -61,7 +61,7 @@ def agreement_start(budget: int, fraction: float) -> int:
 
 
 def _directions(states: Tensor) -> tuple[Tensor, Tensor]:
-    """And the lengths."""
+    """Returns the direction of each state, and its length."""
     lengths = torch.linalg.vector_norm(states, dim=-1, keepdim=True).clamp_(min=1e-12)
     return states / lengths, lengths
 
@@ -109,9 +109,18 @@ class FunmtCriterion(FairseqCriterion):
         output: FunmtOutput = model(
             **sample["net_input"], target=sample["target"], ntokens=sample["ntokens"]
         )
-        smoothing = self.cfg.label_smoothing
-        forward_loss, nll_loss = smoothed_loss(*output.forward, output.labels, smoothing)
-        reverse_loss, _ = smoothed_loss(*output.reverse, output.labels, smoothing)
+        losses = smoothed_loss(*output.forward, output.labels, self.cfg.label_smoothing)
+        return self.with_reverse_terms(model, sample, output, *losses)
+
+    def with_reverse_terms(
+        self,
+        model: FunmtModel,
+        sample: dict[str, Any],
+        output: FunmtOutput,
+        forward_loss: Tensor,
+        nll_loss: Tensor,
+    ) -> tuple[Tensor, int, dict[str, Any]]:
+        reverse_loss, _ = smoothed_loss(*output.reverse, output.labels, self.cfg.label_smoothing)
         agreement_loss = self._agreement_loss(output, model.cfg.agreement)
 
         # A weight of 0 keeps the term in the graph, so no parameter is ever without a gradient.

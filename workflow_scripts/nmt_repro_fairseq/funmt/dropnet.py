@@ -6,8 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..tuned.plain import StateHook
 
-class DropNet:
+
+class DropNet(StateHook):
     """Makes decoder layer k + 1 read f^0 (the embedded input), f^k, or their mean.
 
     In training, each of the first two is drawn for a whole batch with probability `rate` / 2.

@@ -75,6 +75,11 @@ class FunmtModel(ParallelAttentionModel):
     def add_args(cls, parser: ArgumentParser) -> None:
         super().add_args(parser)
         parser.add_argument(
+            "--second-decoder",
+            choices=["reverse", "forward"],
+            help="forward is a control with the same cost and agreement, which sees no future",
+        )
+        parser.add_argument(
             "--agreement-layer", type=int, help="the paper's k (default: half the decoder's depth)"
         )
         parser.add_argument("--agreement", choices=["mse", "kl", "none"], help="Eq. 16 or Eq. 18")
@@ -112,7 +117,14 @@ class FunmtModel(ParallelAttentionModel):
         real = real_places(target, ntokens)
         encoder_out = self.encoder(src_tokens, src_lengths=src_lengths)
         features, extra = self.decoder(prev_output_tokens, encoder_out, features_only=True)
-        f = at(extra["inner_states"][self.cfg.agreement_layer].transpose(0, 1), real)
+        states = extra["inner_states"][self.cfg.agreement_layer].transpose(0, 1)
+        return self.with_reverse_side(features, states, target, real, encoder_out)
+
+    def with_reverse_side(
+        self, features: Tensor, states: Tensor, target: Tensor, real: Tensor, encoder_out: Any
+    ) -> FunmtOutput:
+        """`states` are the output of forward layer k, and `real` the places of the real tokens."""
+        f = at(states, real)
         r, reverse_features = self.reverse_decoder(target, real, encoder_out)
         forward = Prediction(at(features, real), self.decoder.output_projection.weight)
         reverse = Prediction(reverse_features, self.reverse_decoder.output_projection.weight)
@@ -147,6 +159,7 @@ def funmt_architecture(args: Namespace) -> None:
     parallel_attention_architecture(args)
     set_defaults(
         args,
+        second_decoder="reverse",
         agreement_layer=args.decoder_layers // 2,
         agreement="mse",
         reverse_positions="left",

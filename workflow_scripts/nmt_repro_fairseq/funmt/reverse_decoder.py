@@ -8,6 +8,9 @@ For the target `a b c`:
 Mirroring the attention mask would leave a padding row with no key to attend to, and its NaN would
 spread. So each sentence is mirrored within its own length, run through fairseq's ordinary causal
 decoder, and mirrored back.
+
+With `--second-decoder forward` nothing is mirrored, so r_j has seen the same tokens as f_j. That
+control keeps FUNMT's parameters, cost and agreement, and takes away only the future.
 """
 
 from typing import Any
@@ -44,16 +47,17 @@ class ReverseDecoder(TransformerDecoderBase):
         output_projection: nn.Linear,
     ) -> None:
         super().__init__(cfg, dictionary, embed_tokens, output_projection=output_projection)
-        if cfg.reverse_positions == "left" and self.embed_positions is not None:
+        self.is_mirrored = cfg.second_decoder == "reverse"
+        if self.is_mirrored and cfg.reverse_positions == "left" and self.embed_positions:
             self.embed_positions = MirroredPositions(self.embed_positions, self.padding_idx)
 
     def forward(
         self, target: Tensor, positions: Tensor, encoder_out: dict[str, Any]
     ) -> tuple[Tensor, Tensor]:
-        """The last layer's output at `places` of the target, before and after any final norm."""
-        real = target.ne(self.padding_idx)
-        inputs = inputs_for(mirror(target, real), BOS)
-        features, extra = self.extract_features(inputs, encoder_out)
-        numbers = torch.arange(real.numel(), device=real.device).view_as(real)
-        mirrored = at(mirror(numbers, real), positions)
-        return at(extra["inner_states"][-1].transpose(0, 1), mirrored), at(features, mirrored)
+        """Returns the last layer's output at `positions`, before and after any final norm."""
+        if self.is_mirrored:
+            real = target.ne(self.padding_idx)
+            numbers = torch.arange(real.numel(), device=real.device).view_as(real)
+            target, positions = mirror(target, real), at(mirror(numbers, real), positions)
+        features, extra = self.extract_features(inputs_for(target, BOS), encoder_out)
+        return at(extra["inner_states"][-1].transpose(0, 1), positions), at(features, positions)

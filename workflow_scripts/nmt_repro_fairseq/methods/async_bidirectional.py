@@ -4,12 +4,10 @@ A backward decoder reads a right-to-left model's draft, and each forward layer a
 states. They never come from the reference, which the forward decoder would learn to copy.
 """
 
-from collections.abc import Iterator
-
 from fairseq.modules import LayerNorm
 from torch import Tensor
 
-from ..method import Method, Predictions
+from ..method import Method, Predictions, Terms
 from ..targets import PAD, backwards, inputs_for
 from ..tuned import decoder as parts
 from ..tuned.decoder import Cache, Memory
@@ -39,8 +37,6 @@ class Model(Method):
             x = parts.feed_forward(x, layer)
         return parts.final_norm(x, self.decoder)
 
-    def objective(
-        self, target: Tensor, memories: list[Memory], drafts: list[Tensor]
-    ) -> Iterator[Predictions | Tensor]:
+    def objective(self, target: Tensor, memories: list[Memory], drafts: list[Tensor]) -> Terms:
         yield from super().objective(target, memories, drafts)
         yield Predictions(memories[1].states, backwards(drafts[0]))

@@ -4,13 +4,11 @@ H_i is the top state that predicts y_i. Once y_i is known, a gated unit makes F_
 F_i has to predict y_(i+1) without the decoder. With `gate`, Model II, it also joins H_(i+1).
 """
 
-from collections.abc import Iterator
-
 import torch
 from fairseq.models.transformer import Linear
 from torch import Tensor, nn
 
-from ..method import Method, Predictions
+from ..method import Method, Predictions, Terms
 from ..targets import inputs_for
 from ..tuned.decoder import Cache, Memory, decode
 
@@ -33,16 +31,14 @@ class Model(Method):
         self.future, self.readout = FutureState(width), Linear(width, width)
         self.gate = Linear(2 * width, 1) if gate else None
         self.training_only = ("readout",) if gate else ("readout", "future")
+        if not gate:  # Model I decodes as a plain Transformer, so it can be exported
+            self.features = super().features  # type: ignore[method-assign]
 
     def features(self, tokens: Tensor, memories: list[Memory], cache: Cache) -> Tensor:
         states = decode(self.decoder, tokens, memories[0], cache)
-        if self.gate is None:
-            return states
         return self._joined(states, self._futures(tokens, states, memories[0], cache))
 
-    def objective(
-        self, target: Tensor, memories: list[Memory], drafts: list[Tensor]
-    ) -> Iterator[Predictions | Tensor]:
+    def objective(self, target: Tensor, memories: list[Memory], drafts: list[Tensor]) -> Terms:
         tokens = inputs_for(target)
         states = decode(self.decoder, tokens, memories[0], None)
         futures = self._futures(tokens, states, memories[0], None)

@@ -4,13 +4,11 @@ A backward language model, the teacher, has seen the words after t_j. A bridge, 
 learns to give the teacher's state there. Its output steers the last layer's source attention.
 """
 
-from collections.abc import Iterator
-
 import torch
 from fairseq.models.transformer import Linear
 from torch import Tensor, nn
 
-from ..method import Method, Predictions
+from ..method import Method, Predictions, Terms
 from ..targets import BOS, PAD, inputs_for, mirror
 from ..tuned import decoder as parts
 from ..tuned.decoder import Cache, Memory
@@ -29,9 +27,7 @@ class Model(Method):
     def features(self, tokens: Tensor, memories: list[Memory], cache: Cache) -> Tensor:
         return self._with_guesses(tokens, memories[0], cache)[0]
 
-    def objective(
-        self, target: Tensor, memories: list[Memory], drafts: list[Tensor]
-    ) -> Iterator[Predictions | Tensor]:
+    def objective(self, target: Tensor, memories: list[Memory], drafts: list[Tensor]) -> Terms:
         features, guesses = self._with_guesses(inputs_for(target), memories[0], None)
         yield Predictions(features, target)
         real = target != PAD

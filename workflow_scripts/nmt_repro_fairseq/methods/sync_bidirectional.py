@@ -8,13 +8,11 @@ A sentence's rows are its left-to-right hypotheses and then its right-to-left on
 reads the i-th of the other.
 """
 
-from collections.abc import Iterator
-
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..method import Method, Predictions
+from ..method import Method, Predictions, Terms
 from ..targets import BOS, EOS, PAD, backwards, inputs_for
 from ..tuned import decoder as parts
 from ..tuned.decoder import Attention, Cache, Memory
@@ -54,9 +52,7 @@ class Model(Method):
             x = parts.feed_forward(parts.memory_attention(x, layer, source), layer)
         return parts.final_norm(x, self.decoder)
 
-    def objective(
-        self, target: Tensor, memories: list[Memory], drafts: list[Tensor]
-    ) -> Iterator[Predictions | Tensor]:
+    def objective(self, target: Tensor, memories: list[Memory], drafts: list[Tensor]) -> Terms:
         """`drafts` are a left-to-right model's, and a right-to-left one's."""
         length = max(tokens.size(1) for tokens in (target, *drafts))
         target, *drafts = (pad(t, (0, length - t.size(1)), value=PAD) for t in (target, *drafts))

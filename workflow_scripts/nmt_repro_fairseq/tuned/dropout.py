@@ -53,4 +53,4 @@ def add_dropped(x: Tensor, update: Tensor, module: FairseqDropout) -> Tensor:
 
 class Dropout(FairseqDropout):
     def forward(self, x: Tensor, inplace: bool = False) -> Tensor:
-        return dropout(x, self.p) if self.training else x
+        return dropout(x, self.p) if self.training or self.apply_during_inference else x

@@ -11,11 +11,13 @@ from fairseq.criterions import register_criterion
 from fairseq.criterions.label_smoothed_cross_entropy import (
     LabelSmoothedCrossEntropyCriterion,
     LabelSmoothedCrossEntropyCriterionConfig,
+    label_smoothed_nll_loss,
 )
 from torch import Tensor
 
 from ..targets import PAD
 from . import onednn
+from .plain import has_plain_output
 from .sublayers import product_dtype
 
 # Logits in a chunk: few enough for a CPU's cache, and enough to keep a GPU busy.
@@ -83,22 +85,34 @@ def smoothed_loss(
 
 
 def real_places(target: Tensor, count: int | None = None) -> Tensor:
-    """Of the tokens that are not padding, row after row. Without their `count`, the host waits."""
+    """Returns the places of the tokens that are not padding, row after row.
+
+    Without their `count`, the host waits for the GPU.
+    """
     if count is None:
         return target.flatten().ne(PAD).nonzero().squeeze(1)
     return target.flatten().eq(PAD).view(torch.uint8).argsort(stable=True)[:count]
 
 
 def at(states: Tensor, positions: Tensor) -> Tensor:
-    """As `states[mask]`, whose gradient is slow to add up."""
+    """Returns `states[mask]`, whose own gradient would be slow to add up."""
     return states.flatten(0, 1).index_select(0, positions)
 
 
+def log_probabilities(decoder: Any, features: Tensor) -> Tensor:
+    """Returns row x time x word, as the decoder's own modules compute it."""
+    return decoder.get_normalized_probs((decoder.output_layer(features), None), True, None)
+
+
 def loss_of_batch(
-    model: Any, features: Tensor, labels: Tensor, smoothing: float, count: int | None
+    decoder: Any, features: Tensor, labels: Tensor, smoothing: float, count: int | None
 ) -> tuple[Tensor, Tensor]:
-    """`smoothed_loss` of padded rows, through the output layer of the model's decoder."""
-    positions, weight = real_places(labels, count), model.decoder.output_projection.weight
+    """`smoothed_loss` of padded rows, through the decoder's output layer."""
+    if not has_plain_output(decoder):
+        log_probs = log_probabilities(decoder, features).flatten(0, 1)
+        loss, nll = label_smoothed_nll_loss(log_probs, labels.flatten(), smoothing, PAD)
+        return loss, nll.detach()
+    positions, weight = real_places(labels, count), decoder.output_projection.weight
     return smoothed_loss(at(features, positions), weight, at(labels, positions), smoothing)
 
 
@@ -113,11 +127,20 @@ def with_log(
 
 @register_criterion("fused_cross_entropy", dataclass=LabelSmoothedCrossEntropyCriterionConfig)
 class FusedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
-    """label_smoothed_cross_entropy, with its defaults apart from --label-smoothing."""
+    """label_smoothed_cross_entropy, for targets that are padded on the right."""
+
+    def __init__(self, task: Any, cfg: LabelSmoothedCrossEntropyCriterionConfig) -> None:
+        others = ("sentence_avg", "ignore_prefix_size", "report_accuracy")
+        for name in (name for name in others if getattr(cfg, name)):
+            raise ValueError(f"--{name.replace('_', '-')} needs label_smoothed_cross_entropy")
+        if task.cfg.left_pad_target:
+            raise ValueError("--left-pad-target needs label_smoothed_cross_entropy")
+        super().__init__(task, False, cfg.label_smoothing)
 
     def forward(
         self, model: Any, sample: dict[str, Any], reduce: bool = True
     ) -> tuple[Tensor, int, dict[str, Any]]:
         features, _ = model(**sample["net_input"], features_only=True)
-        losses = loss_of_batch(model, features, sample["target"], self.eps, sample["ntokens"])
+        target, count = sample["target"], sample["ntokens"]
+        losses = loss_of_batch(model.decoder, features, target, self.eps, count)
         return with_log(*losses, sample)

@@ -13,7 +13,9 @@ import torch
 from torch import Tensor
 
 from .decoder import Cache, Memory, decode, encode, selected
+from .loss import log_probabilities
 from .onednn import output_layer
+from .plain import has_plain_output, is_plain_decoder
 
 GROUP = 32  # words, at most. fairseq pads a vocabulary to a multiple of 8
 Step = Callable[[Tensor, list[Memory], Cache], Tensor]
@@ -26,6 +28,13 @@ class Found(NamedTuple):
 
     def reversed(self) -> "Found":
         return self._replace(tokens=self.tokens[::-1])
+
+
+def _log_probabilities(decoder: Any, states: Tensor) -> Tensor:
+    if not has_plain_output(decoder):
+        return log_probabilities(decoder, states[:, None])[:, 0]
+    logits = output_layer(states, decoder.output_projection).float()
+    return torch.log_softmax(logits, dim=-1, out=logits)
 
 
 def _best(log_probs: Tensor, scores: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -83,15 +92,16 @@ class BeamSearch:
         limits = (self.max_output_ratio * lengths + self.max_output_extra).long()
         limits.clamp_(max=decoder.max_positions() - 1)
         found, cache = [Found([], -math.inf)] * len(limits), dict[Any, list[Tensor]]()
+        # A changed decoder reads the whole prefix at each step, exactly as it does in training.
+        is_cached = is_plain_decoder(decoder)
         # Of the sentences still open: their places, and how many hypotheses each has finished.
         unfinished, finished = torch.arange(len(limits)), torch.zeros_like(limits)
         tokens = torch.tensor(starts or [eos], device=device).repeat(len(limits))[:, None]
         scores = torch.zeros(len(tokens), 1, device=device)  # (sentence and stream) x hypothesis
 
         for step in range(int(limits.max()) + 1):
-            states = features(tokens, memories, cache)[:, -1]
-            logits = output_layer(states, decoder.output_projection).float()
-            log_probs, rows = torch.log_softmax(logits, dim=-1, out=logits), scores.size(1)
+            states = features(tokens, memories, cache if is_cached else None)[:, -1]
+            log_probs, rows = _log_probabilities(decoder, states), scores.size(1)
             log_probs[:, [pad, eos] if step == 0 else pad] = -math.inf
             is_last = limits[unfinished] <= step
             if is_last.any():

@@ -82,7 +82,7 @@ def product_dtype(x: Tensor) -> torch.dtype:
 
 
 def key_mask(padding: Tensor, states: Tensor) -> Tensor:
-    """In the form that attention would otherwise give it anew in each layer."""
+    """Returns the mask in the form that attention would otherwise give it anew in each layer."""
     rows, time = padding.shape
     mask = states.new_zeros(rows, 1, 1, time + -time % ALIGNMENT, dtype=product_dtype(states))
     return mask[..., :time].masked_fill_(padding[:, None, None], -torch.inf)
@@ -95,7 +95,9 @@ def feed_forward(x: Tensor, *layers: Any) -> Tensor:
     def sublayer(x: Tensor) -> Tensor:
         # The largest tensor of a layer is changed in place, which is cheap only if it is no view.
         hidden = linear(x.flatten(-3, -2), [layer.fc1 for layer in layers])
-        hidden = layers[0].activation_dropout_module(hidden.relu_())
+        activation = layers[0].activation_fn
+        hidden = hidden.relu_() if activation is functional.relu else activation(hidden)
+        hidden = layers[0].activation_dropout_module(hidden)
         return linear(hidden, [layer.fc2 for layer in layers]).unflatten(-2, x.shape[-3:-1])
 
     return residual(x, layers, "final_layer_norm", sublayer)

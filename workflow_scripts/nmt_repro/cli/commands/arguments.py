@@ -1,5 +1,6 @@
 """The commands' options, and what each sets off."""
 
+import math
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
@@ -11,7 +12,7 @@ from nmt_repro.cli.commands.finished import find_run, obstacle_to_export
 from nmt_repro.cli.commands.starter import write_starter
 from nmt_repro.config.schema import MAX_BEAM
 from nmt_repro.errors import UserError, naming_files
-from nmt_repro.jobs.arguments import Toolkit
+from nmt_repro.jobs.arguments import FinishedRun, Toolkit
 from nmt_repro.jobs.machine import visible_gpus
 
 COMMANDS = ("init", "translate", "export")
@@ -35,6 +36,7 @@ def _parser(name: str) -> ArgumentParser:
     add("run", help="a finished run, such as results/runs/demo/demo/funmt/seed1")
     add("--selection", help="the weights, such as last (default: the recipe's first selection)")
     add("--beam", type=_beam, help="default: the recipe's")
+    add("--max-output-ratio", type=_ratio, help="of the limit on length (default: the recipe's)")
     if name == "translate":
         parser.description = "Translate raw text. Line i of the output answers line i of the input."
         add("file", nargs="?", default="-", help="default: standard input")
@@ -53,12 +55,24 @@ def _beam(text: str) -> int:
     return int(text)
 
 
+def _ratio(text: str) -> float:
+    if not 0 <= float(text) < math.inf:
+        raise ArgumentTypeError("must be a number of 0 or more")
+    return float(text)
+
+
+def _run(args: Namespace) -> FinishedRun:
+    search = {"beam": args.beam, "max_output_ratio": args.max_output_ratio}
+    changes = {key: value for key, value in search.items() if value is not None}
+    return find_run(args.run, args.directory, args.selection, changes)
+
+
 def _init(args: Namespace) -> None:
     print(*write_starter(args.directory, args.file), sep="\n")
 
 
 def _translate(args: Namespace) -> None:
-    run = find_run(args.run, args.directory, args.selection, args.beam)
+    run = _run(args)
     file, output = (None if f == "-" else Path(f).absolute() for f in (args.file, args.output))
     if file:
         file.stat()  # before the wait for an environment
@@ -73,7 +87,7 @@ def _translate(args: Namespace) -> None:
 
 
 def _export(args: Namespace) -> None:
-    run = find_run(args.run, args.directory, args.selection, args.beam)
+    run = _run(args)
     if obstacle := obstacle_to_export(run.record):
         raise UserError(
             f"{run.record.system} cannot be exported: {obstacle}, which neither stock fairseq nor "
@@ -81,4 +95,6 @@ def _export(args: Namespace) -> None:
         )
     if args.folder.exists() and any(args.folder.iterdir()):
         raise UserError(f"{args.folder} is not empty. Name a new folder.")
-    become_stage("engine.export.export", False, run=run, toolkit=args.to, folder=args.folder)
+    folder = args.folder.absolute()
+    os.chdir(run.working_folder)
+    become_stage("engine.export.export", False, run=run, toolkit=args.to, folder=folder)

@@ -10,6 +10,7 @@ from typing import Any
 from nmt_repro import paths
 from nmt_repro.errors import UserError
 from nmt_repro.jobs.call import flags
+from nmt_repro.jobs.environment import fairseq_environment, isolate
 from nmt_repro.jobs.gpus import SHARES_OF_A_GPU
 from nmt_repro.jobs.interpreter import check_own_python, own_python
 
@@ -17,8 +18,9 @@ _PATIENCE = 15  # seconds. Snakemake needs longer only to build the environment
 
 
 def become_stage(function: str, needs_gpu: bool, **values: Any) -> None:
+    isolate()
     check_own_python()
-    python = own_python() or _python_of("fairseq-cuda.yaml" if needs_gpu else "fairseq.yaml")
+    python = own_python() or _python_of(f"{fairseq_environment(needs_gpu)}.yaml")
     with_gpu = [python, "-m", "nmt_repro.jobs.gpu_lock", str(SHARES_OF_A_GPU)] if needs_gpu else []
     os.environ["PYTHONWARNINGS"] = "ignore"  # those of fairseq's own imports
     os.execvp(python, [*with_gpu, python, "-m", "nmt_repro.jobs.call", function, *flags(**values)])

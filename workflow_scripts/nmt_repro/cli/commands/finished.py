@@ -1,9 +1,12 @@
 """Finds a finished run by its folder. Its records say all, so no config is needed."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from nmt_repro import paths
+from nmt_repro.config.frozen import read_stored
 from nmt_repro.config.schema import MethodSettings, Search
 from nmt_repro.errors import UserError, unknown
 from nmt_repro.jobs.arguments import FinishedRun
@@ -13,8 +16,10 @@ _RECORD = Path(paths.RUN_RECORD)
 _RUNS = _RECORD.parents[4]
 
 
-def find_run(name: str, working: Path, selection: str | None, beam: int | None) -> FinishedRun:
-    """`name` is the run's folder, with or without results/runs/."""
+def find_run(
+    name: str, working: Path, selection: str | None, changes: Mapping[str, Any] | None
+) -> FinishedRun:
+    """`name` is the run's folder, with or without results/runs/. `changes` are to its search."""
     name = name.removesuffix(_RECORD.name)
     candidates = [folder / name / _RECORD.name for folder in (working, working / _RUNS, Path())]
     if not (found := next(filter(Path.is_file, candidates), None)):
@@ -31,7 +36,7 @@ def find_run(name: str, working: Path, selection: str | None, beam: int | None) 
     if TrainingRecord.load(training).started != record.started:
         raise UserError(f"{name} has been trained again since its selection. Run its study first.")
 
-    search = Search(**record.settings["search"] | ({"beam": beam} if beam else {}))
+    search = read_stored(Search, record.settings["search"] | dict(changes or {}))
     selection = selection or search.selections[0]
     if selection not in record.selection.chosen:
         raise UserError(f"{name} has the selections {', '.join(record.selection.chosen)}.")
@@ -45,9 +50,8 @@ def find_run(name: str, working: Path, selection: str | None, beam: int | None) 
 
 
 def obstacle_to_export(run: RunRecord) -> str | None:
-    method = MethodSettings(**run.settings["method"])
-    if method.module:
-        return f"it decodes with the code of its module {method.module}"
+    """Returns what the settings show. The export itself looks at the code of a method."""
+    method = read_stored(MethodSettings, run.settings["method"])
     if method.encoder != "stacked":
         return "its encoder has layers side by side"
     if method.dropnet_rate is not None:

@@ -12,17 +12,26 @@ from functools import partial
 from pathlib import PurePath
 from typing import IO, Any
 
-from zstandard import ZstdError
-
 from nmt_repro.config.corpora import File
 from nmt_repro.errors import UserError, unknown
-from nmt_repro.text.reading.zstd import open_zstd
+
+
+@contextmanager
+def _open_zstd(file: Any, mode: Any = "rb", **options: Any) -> Iterator[IO[Any]]:
+    from backports import zstd  # a site's own Python needs the package only for such a file
+
+    try:
+        with zstd.open(file, mode, **options) as stream:
+            yield stream
+    except zstd.ZstdError as error:
+        raise OSError(error) from None
+
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": open_zstd,
+    ".zst": _open_zstd,
 }
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 _DAMAGE = (
@@ -32,15 +41,13 @@ _DAMAGE = (
     zlib.error,
     tarfile.TarError,
     zipfile.BadZipFile,
-    ZstdError,
     NotImplementedError,  # a later version of zip
     UnicodeDecodeError,  # a name in a zip
 )
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _FROM_PANDAS = "`pandas.read_parquet(FILE).to_json('pairs.jsonl', orient='records', lines=True)`"
 _TO_CONVERT = {
-    (".xlsx", ".xlsm", ".xls", ".ods"): "a spreadsheet ({suffix}). Save it as CSV UTF-8, and read "
-    "that with `tsv`, `separator` and `quoted: true`",
+    (".xlsx", ".xlsm", ".xls", ".ods"): "a spreadsheet ({suffix}). Save it as CSV UTF-8",
     (".parquet", ".pq"): f"Parquet. Convert it to JSON lines, as with {_FROM_PANDAS}",
     (".arrow",): "Arrow. Convert it to JSON lines, as with `Dataset.to_json('pairs.jsonl')`",
     (".tar.zst", ".tzst"): "a tar archive in Zstandard. Unpack it with `zstd -d`",

@@ -145,7 +145,10 @@ def in_order_of(test_set: Bitext, translation: Bitext) -> list[str]:
 
 
 def describe_empty_references(segments: Sequence[Segment]) -> list[str]:
-    """With the files' names alone, since the notes go into records that are shared."""
+    """Returns notes on empty references.
+
+    They name files without their folders, since they go into records that are shared.
+    """
     places: dict[str, list[str]] = defaultdict(list)
     for segment in segments:
         effect = "The line is kept and scored, so words translated for it count as errors."

@@ -1,82 +1,71 @@
 """Streams the elements of well-formed XML, in the encoding that it declares."""
 
 from collections.abc import Iterator
-from xml.etree.ElementTree import Element, TreeBuilder
-from xml.parsers import expat
+from typing import Any
+
+from lxml import etree
 
 from nmt_repro.config.corpora import File
 from nmt_repro.errors import UserError
 from nmt_repro.text.reading.archives import open_file
 
 MAX_ELEMENT_BYTES = 10_000_000
-MAX_DEPTH = 100
 _BLOCK = 1 << 16
+Element = Any  # lxml's
 
 
 def read_elements(file: File, tag: str) -> Iterator[tuple[int, Element]]:
-    """Each with the line of its start. Tags and the names of attributes are in lower case."""
-    collector, size = _Collector(file, tag), 0
-    with open_file(file) as stream:
-        while block := stream.read(_BLOCK):
-            if (size := size + len(block)) > MAX_ELEMENT_BYTES:
-                raise collector.error(f"no <{tag}> ends within {MAX_ELEMENT_BYTES:,} bytes")
-            for found in collector.feed(block):
-                size = 0
-                yield found
-    yield from collector.feed(b"")
+    """Yields each element with its line. Tags and attributes get local names in lower case."""
+    parser = etree.XMLPullParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+    size = 0
+    try:
+        with open_file(file) as stream:
+            for block in iter(lambda: stream.readline(_BLOCK), b""):
+                if (size := size + len(block)) > MAX_ELEMENT_BYTES:
+                    raise UserError(f"{file}: no <{tag}> ends within {MAX_ELEMENT_BYTES:,} bytes.")
+                parser.feed(block.replace(b"XML:LANG=", b"xml:lang="))
+                for _, element in parser.read_events():
+                    element.tag = _local(element.tag)
+                    if element.tag == tag:
+                        yield element.sourceline, _checked(element, file)
+                        _forget(element)
+                        size = 0
+            parser.close()
+    except etree.XMLSyntaxError as error:
+        where = f"{file}, line {error.lineno or 1}"
+        raise UserError(f"{where}: this is not well-formed XML: {error.msg}.") from None
 
 
-class _Collector:
-    def __init__(self, file: File, tag: str) -> None:
-        self.file, self.tag = file, tag
-        self.found: list[tuple[int, Element]] = []
-        self.builder: TreeBuilder | None = None  # within an element that is wanted
-        self.depth = self.wanted_depth = self.line = 0
-        self.parser = parser = expat.ParserCreate()
-        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
-        parser.CharacterDataHandler = self._text
-        # One that a DTD elsewhere would define, such as &nbsp;. expat would drop it.
-        parser.SkippedEntityHandler = lambda name, _: self._text(f"&{name};")
-        parser.EntityDeclHandler = self._refuse_entity
+def attribute(element: Element, name: str) -> str | None:
+    return next((value for key, value in element.items() if _local(key) == name), None)
 
-    def feed(self, block: bytes) -> list[tuple[int, Element]]:
-        """An empty block ends the file."""
-        try:
-            self.parser.Parse(block, not block)
-        except expat.ExpatError as error:
-            cause = f"{expat.ErrorString(error.code)}, at column {error.offset + 1}"
-            raise self.error(f"this is not well-formed XML: {cause}") from None
-        except (LookupError, ValueError):
-            raise self.error("its encoding cannot be read. Save the file as UTF-8") from None
-        found, self.found = self.found, []
-        return found
 
-    def error(self, cause: str) -> UserError:
-        return UserError(f"{self.file}, line {self.parser.CurrentLineNumber}: {cause}.")
+def text_of(element: Element, without: tuple[str, ...] = ()) -> str:
+    """Returns all text inside, on one line. An entity of a DTD, such as &nbsp;, stays as it is."""
+    inner = (("" if c.tag in without else text_of(c, without)) + (c.tail or "") for c in element)
+    return ((element.text or "") + "".join(inner)).replace("\n", " ").replace("\r", " ")
 
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
-            raise self.error(f"elements may be nested at most {MAX_DEPTH} deep")
-        if tag.lower() == self.tag:
-            if self.builder:
-                raise self.error(f"a <{self.tag}> stands inside another")
-            self.builder, self.wanted_depth = TreeBuilder(), self.depth
-            self.line = self.parser.CurrentLineNumber
-        if self.builder:
-            self.builder.start(tag.lower(), {k.lower(): v for k, v in attributes.items()})
 
-    def _text(self, text: str) -> None:
-        if self.builder:
-            self.builder.data(text.replace("\n", " ").replace("\r", " "))
+def _local(name: str) -> str:
+    return name.rpartition("}")[2].rpartition(":")[2].lower()
 
-    def _end(self, tag: str) -> None:
-        if self.builder:
-            element = self.builder.end(tag.lower())
-            if self.depth == self.wanted_depth:
-                self.found.append((self.line, element))
-                self.builder = None
-        self.depth -= 1
 
-    def _refuse_entity(self, name: str, *_: object) -> None:
-        raise self.error(f"it defines the entity {name}. Expand it, as with `xmllint --noent`")
+def _checked(element: Element, file: File) -> Element:
+    if any(_local(outer.tag) == element.tag for outer in element.iterancestors()):
+        where = f"{file}, line {element.sourceline}"
+        raise UserError(f"{where}: a <{element.tag}> stands inside another.")
+    for entity in element.iter(etree.Entity):
+        dtd = element.getroottree().docinfo.internalDTD
+        if dtd is not None and entity.name in (defined.name for defined in dtd.iterentities()):
+            raise UserError(
+                f"{file}, line {element.sourceline}: it uses its own entity {entity.name}. Expand "
+                "it, as with `xmllint --noent`."
+            )
+    return element
+
+
+def _forget(element: Element) -> None:
+    """Frees what has been read. The element itself stays, empty, since the parser is behind it."""
+    element.clear()
+    while element.getprevious() is not None and element.getparent() is not None:
+        del element.getparent()[0]

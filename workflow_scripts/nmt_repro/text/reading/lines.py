@@ -1,6 +1,5 @@
 """Reading and writing files with one segment on each line."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import IO, Literal, NamedTuple
 from nmt_repro.config.corpora import File, Part
 from nmt_repro.errors import UserError
 from nmt_repro.paths import SIDES
+from nmt_repro.storage.atomic import replacing
 from nmt_repro.text.reading.archives import COMPRESSIONS, open_file
 from nmt_repro.text.reading.markup import FIRST_LINES, refuse_fields, refuse_xml
 from nmt_repro.text.utf8 import BadLineError, split_lines
@@ -17,10 +17,6 @@ Row = tuple[int | str, Sequence[str]]  # a line's number or a segment's name, an
 
 
 Role = Literal["training", "set", "translation"]
-NOT_COMPOSED = (
-    "not in Unicode's composed form (NFC). To a model and a metric, a letter with a separate "
-    "accent is another one than the composed letter."
-)
 
 
 class Purpose(NamedTuple):
@@ -92,38 +88,15 @@ def _misaligned(files: Sequence[File], keep_nul: bool) -> UserError:
     return UserError(unequal_lines(zip(files, counts, strict=True)) + hint)
 
 
-def describe_slip(source: File, target: File, keep_nul: bool) -> list[str]:
-    """A remark on files that would also fit each other without their blank lines."""
-    lone: list[list[int | str]] = [[], []]
-    for number, lines in _side_by_side([source, target], keep_nul):
-        is_blank = [not line.strip() for line in lines]
-        if is_blank[0] != is_blank[1]:
-            lone[is_blank.index(True)].append(number)
-    if not lone[0] or len(lone[0]) != len(lone[1]):
-        return []
-    return [
-        f"{source}, line {lone[0][0]} and {target}, line {lone[1][0]}: each is blank beside a "
-        "sentence. If these are stray lines, every pair between them is misaligned."
-    ]
-
-
 def unequal_lines(counts: Iterable[tuple[object, int]]) -> str:
     listed = ", ".join(f"{name} has {count:,}" for name, count in counts)
     return f"These files must have the same number of lines, but {listed}."
 
 
-def describe_decomposed(name: object, lines: Iterable[str], start: int = 1) -> list[str]:
-    """A remark on the first such line. The text stays as it is, since a corpus may mean it so."""
-    for number, line in enumerate(lines, start):
-        if not unicodedata.is_normalized("NFC", line):
-            return [f"{name}, line {number}: {NOT_COMPOSED}"]
-    return []
-
-
 def write_lines(path: Path, lines: Iterable[str]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    """Writes all lines or none. The name's suffix may ask for a compression."""
     opener = COMPRESSIONS.get(path.suffix.lower(), open)
-    with opener(path, "wt", encoding="utf-8", newline="\n") as file:
+    with replacing(path) as partial, opener(partial, "wt", encoding="utf-8", newline="\n") as file:
         file.writelines(f"{line}\n" for line in lines)
 
 

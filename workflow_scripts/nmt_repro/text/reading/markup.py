@@ -32,7 +32,7 @@ def refuse_json(name: object, lines: Sequence[str]) -> None:
 
 
 def refuse_fields(name: object, lines: Sequence[str]) -> None:
-    """For a file that should hold nothing but one segment on each line."""
+    """Refuses fields in a file that should hold nothing but one segment on each line."""
     for number, line in enumerate(lines, 1):
         if _FAIRSEQ.match(line):
             raise UserError(

@@ -22,7 +22,10 @@ _ATTRIBUTE = re.compile(r"""\b(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
 
 
 def read_segments(part: Part, purpose: Purpose) -> Iterator[Row]:
-    """In the order of the source. The others are matched by name, and never by position."""
+    """Yields the segments in the order of the source.
+
+    The other files are matched by name, and never by position.
+    """
     versions = []
     if part.source:
         versions = [(part.source, version) for version in _versions(part.source, "src", purpose)]

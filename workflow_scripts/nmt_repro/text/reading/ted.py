@@ -39,6 +39,6 @@ def _text(file: File, with_titles: bool, purpose: Purpose) -> Iterator[tuple[int
 
 
 def talk_ids(file: File) -> set[str]:
-    """Of train.tags and of IWSLT's XML alike."""
+    """Returns the ids of the talks, in train.tags and in IWSLT's XML alike."""
     lines = (line for line in read_lines(file, keep_nul=True) if "<talkid>" in line)
     return {found for line in lines for found in re.findall(r"<talkid>\s*([^<\s]+)", line)}

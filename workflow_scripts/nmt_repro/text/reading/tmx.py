@@ -1,11 +1,10 @@
 """TMX, the format of translation memories and of OPUS."""
 
 from collections.abc import Iterator
-from xml.etree.ElementTree import Element
 
 from nmt_repro.config.corpora import Part
 from nmt_repro.errors import UserError
-from nmt_repro.text.reading.elements import read_elements
+from nmt_repro.text.reading.elements import attribute, read_elements, text_of
 from nmt_repro.text.reading.lines import Purpose, Row
 from nmt_repro.text.reading.multilingual import columns_error, file_and_columns, matching
 
@@ -20,10 +19,11 @@ def read_units(part: Part, purpose: Purpose) -> Iterator[Row]:
     for line, unit in read_elements(file, "tu"):
         texts: dict[str, str] = {}
         for variant in unit.iter("tuv"):
-            language = variant.get("xml:lang") or variant.get("lang")  # before TMX 1.4
+            language = attribute(variant, "lang")
             if not language:
                 raise UserError(f"{file}, line {line}: a <tuv> has no xml:lang.")
-            texts.setdefault(language, " ".join(map(_text, variant.iter("seg"))).strip())
+            segments = (text_of(segment, without=_CODES) for segment in variant.iter("seg"))
+            texts.setdefault(language, " ".join(segments).strip())
         names = [matching(column, texts) for column in columns]
         chosen = [name for found in names for name in found]
         if any(len(found) > 1 for found in names) or len(set(chosen)) < len(chosen):
@@ -34,10 +34,3 @@ def read_units(part: Part, purpose: Purpose) -> Iterator[Row]:
             yield line, [texts[found[0]] if found else "" for found in names]
     if not has_pair:
         raise columns_error(str(file), columns, seen)
-
-
-def _text(element: Element) -> str:
-    inner = (
-        ("" if child.tag in _CODES else _text(child)) + (child.tail or "") for child in element
-    )
-    return (element.text or "") + "".join(inner)

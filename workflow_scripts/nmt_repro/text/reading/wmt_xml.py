@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from typing import Literal
-from xml.etree.ElementTree import Element
 
 from nmt_repro.config.corpora import File
 from nmt_repro.config.languages import standard_code
 from nmt_repro.errors import UserError
-from nmt_repro.text.reading.elements import read_elements
+from nmt_repro.text.reading.elements import Element, attribute, read_elements, text_of
 
 Kind = Literal["src", "ref", "hyp"]
 Segments = dict[str, str]  # by document and number, in the order of the file
@@ -20,11 +19,12 @@ def read_versions(file: File, kind: Kind, languages: tuple[str, str]) -> list[Se
     """
     texts: dict[tuple[str, str, str], Segments] = defaultdict(dict)
     for line, document in read_elements(file, "doc"):
-        for text in () if "testsuite" in document.attrib else document:
-            author = "" if text.tag == "src" else text.get("translator") or text.get("system", "")
-            segments = texts[text.tag, standard_code(text.get("lang", "")), author]
-            if text.tag in ("src", "ref", "hyp"):
-                _add(segments, text, f"document {document.get('id')}", f"{file}, line {line}")
+        is_test_suite = attribute(document, "testsuite") is not None
+        for text in () if is_test_suite else document.iterchildren("src", "ref", "hyp"):
+            author = attribute(text, "translator") or attribute(text, "system") or ""
+            language = standard_code(attribute(text, "lang") or "")
+            segments = texts[text.tag, language, "" if text.tag == "src" else author]
+            _add(segments, text, f"document {attribute(document, 'id')}", f"{file}, line {line}")
 
     language, other = map(standard_code, languages if kind == "src" else languages[::-1])
     found = sorted(key for key in texts if key[0] == kind)
@@ -49,7 +49,7 @@ def read_versions(file: File, kind: Kind, languages: tuple[str, str]) -> list[Se
 
 def _add(segments: Segments, text: Element, document: str, where: str) -> None:
     for segment in text.iter("seg"):
-        name = f"{document}, segment {segment.get('id')}"
+        name = f"{document}, segment {attribute(segment, 'id')}"
         if name in segments:
             raise UserError(f"{where}: {name} is there twice.")
-        segments[name] = "".join(segment.itertext()).strip()
+        segments[name] = text_of(segment).strip()

@@ -1,0 +1,1 @@
+"""Finds text that would give a wrong model or a wrong score."""
