@@ -1,5 +1,6 @@
 """The benchmark's parts, on tiny models. No speed is asserted here."""
 
+import os
 import re
 import subprocess
 import sys
@@ -15,9 +16,12 @@ from nmt_repro.benchmark.run import compare_branches
 from nmt_repro.benchmark.training import compare_steps, real_batches
 from nmt_repro.config.schema import Search
 from nmt_repro.engine.translator import Translator
+from nmt_repro.errors import UserError
 from nmt_repro.text.reading.lines import read_lines
 from nmt_repro_fairseq.export import without_reverse_decoder
 from trainings import FUNMT, prepared
+
+EOLE = os.environ.get("NMT_REPRO_EOLE", "")
 
 
 def test_a_ratio_is_the_median_of_the_turns_and_higher_is_better():
@@ -57,6 +61,22 @@ def test_both_sides_take_steps_on_the_same_batches(data, monkeypatch):
     assert (row.name, alone.name, alone.peer) == ("ours", "ours_alone", row.peer)
     assert min(row.ours, row.peer, row.ours_peak_mb, row.peer_peak_mb, row.matmul_share) > 0
     assert compare_branches("branches", training, binary, False).ratio > 0
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not EOLE, reason="NMT_REPRO_EOLE names no Python that has Eole")
+def test_eole_takes_steps_with_a_model_of_the_same_size_and_no_other(data):
+    binary = data.folder / "binary"
+    turns = [[batch] for batch in real_batches(binary, 256, 3)]
+
+    def rows(**recipe):
+        training = data.arguments("", {}, max_updates=99, **recipe)["training"]
+        return list(compare_steps({"ours": training}, binary, turns, False, Path(), eole=EOLE))
+
+    stock, eole = rows(normalize_before=True)
+    assert (eole.name, eole.ours) == ("ours_eole", stock.ours) and eole.peer != stock.peer
+    with pytest.raises(UserError, match="another size"):
+        rows(normalize_before=True, share_embeddings="none")
 
 
 @pytest.mark.slow

@@ -5,9 +5,7 @@ It reads commands and answers in JSON lines. The stock side never imports the pl
 
 import json
 import logging
-import re
 import sys
-from pathlib import Path
 
 import torch
 from fairseq import options, tasks, utils
@@ -15,6 +13,7 @@ from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 from fairseq.trainer import Trainer
 
 from nmt_repro.benchmark.operations import Counts, Products
+from nmt_repro.benchmark.rows import peak_megabytes
 from nmt_repro.engine.arguments import NEVER
 from nmt_repro.engine.clock import seconds_of
 from nmt_repro.jobs.imports import import_stage
@@ -53,8 +52,9 @@ def serve(is_stock: bool, arguments: list[str], file: str) -> None:
                 steps()
             answer = getattr(counts, command) / len(turns[turn])
         elif command == "memory":
-            [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-            answer = (peak or 1024 * int(kilobytes)) / 1e6
+            answer = peak / 1e6 or peak_megabytes()
+        elif command == "parameters":
+            answer = sum(weights.numel() for weights in trainer.get_model().parameters())
         else:
             answer = seconds_of(steps)
             peak = torch.cuda.max_memory_reserved() if trainer.cuda else 0

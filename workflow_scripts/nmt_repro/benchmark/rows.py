@@ -1,8 +1,10 @@
 """A row of benchmark.csv, from timings that were taken in turns."""
 
 import os
+import re
 import statistics
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -45,3 +47,9 @@ def stock_environment() -> dict[str, str]:
     """Returns the environment without our allocator settings. It lets fairseq open a checkpoint."""
     plain = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
     return plain | {"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"}
+
+
+def peak_megabytes() -> float:
+    """Returns the most memory that this process has held. `getrusage` would count its parent's."""
+    [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return 1024 * int(kilobytes) / 1e6

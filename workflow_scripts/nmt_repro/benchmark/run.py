@@ -39,6 +39,7 @@ def run(
     gpu: bool,
     threads_of_a_training: int,
     output: Path,
+    eole: str = "",
 ) -> None:
     """`trainings` are by row. `members` are the finished baseline and FUNMT, if there are any."""
     device = require_device(int(gpu))
@@ -52,7 +53,7 @@ def run(
         scratch = Path(folder)
 
         def rows() -> Iterator[Row]:
-            yield from _steps(trainings, binary, gpu, scratch, side_by_side)
+            yield from _steps(trainings, binary, gpu, scratch, side_by_side, eole)
             for name in (training for training in trainings if training.startswith("branches")):
                 yield compare_branches(name, trainings[name], binary, gpu)
             if members:
@@ -68,10 +69,18 @@ def run(
 
 
 def _steps(
-    trainings: dict[str, Training], binary: Path, gpu: bool, scratch: Path, side_by_side: int
+    trainings: dict[str, Training],
+    binary: Path,
+    gpu: bool,
+    scratch: Path,
+    side_by_side: int,
+    eole: str,
 ) -> Iterator[Row]:
     # Without instructions for it, a processor is far slower in bf16, and nobody would use it.
-    has_bf16 = gpu or re.search("avx512_bf16|amx_bf16", Path("/proc/cpuinfo").read_text())
+    has_bf16 = gpu or (
+        torch.backends.cpu.get_cpu_capability() != "AVX2"  # A variable may limit torch to that.
+        and re.search("avx512_bf16|amx_bf16", Path("/proc/cpuinfo").read_text())
+    )
     trainings = {n: t for n, t in trainings.items() if has_bf16 or t.recipe.precision == "fp32"}
 
     def of_size(size: str) -> dict[str, Training]:
@@ -80,7 +89,7 @@ def _steps(
 
     if small := of_size("small"):
         turns = _turns(small["train_small"], binary, gpu, SMALL_TURNS, SMALL_BATCHES)
-        yield from compare_steps(small, binary, turns, gpu, scratch, side_by_side, COUNTED)
+        yield from compare_steps(small, binary, turns, gpu, scratch, side_by_side, COUNTED, eole)
     for size, words in LARGE.items():
         if large := of_size(size):
             fill_dictionaries(binary, words, scratch)

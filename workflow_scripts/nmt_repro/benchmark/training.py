@@ -1,4 +1,4 @@
-"""Training steps of ours against stock fairseq's plain Transformer, on the same real batches."""
+"""Training steps of ours against the plain Transformer of peers, on the same real batches."""
 
 import json
 import os
@@ -18,6 +18,7 @@ from fairseq.tasks.translation import load_langpair_dataset
 from nmt_repro.benchmark.rows import Row, stock_environment
 from nmt_repro.config.schema import MethodSettings
 from nmt_repro.engine.arguments import fairseq_arguments
+from nmt_repro.errors import UserError
 from nmt_repro.jobs.machine import Placement
 from nmt_repro.jobs.training import Training
 from nmt_repro.paths import DICTIONARY, SIDES
@@ -52,16 +53,10 @@ def real_batches(binary: Path, tokens: int, count: int) -> list[dict[str, Any]]:
 class Side:
     """Trainings of one kind that run at once, each with its share of the threads."""
 
-    def __init__(
-        self, stack: ExitStack, is_stock: bool, copies: int, arguments: list[str], turns: Path
-    ) -> None:
-        if is_stock:
-            arguments = [STOCK.get(argument, argument) for argument in arguments]
-        order = json.dumps([is_stock, arguments, str(turns)])
+    def __init__(self, stack: ExitStack, command: list[str], is_peer: bool, copies: int) -> None:
         threads = str(max(1, torch.get_num_threads() // copies))
-        environment = stock_environment() if is_stock else dict(os.environ)
+        environment = stock_environment() if is_peer else dict(os.environ)
         environment |= {"OMP_NUM_THREADS": threads, "MKL_NUM_THREADS": threads}
-        command = [sys.executable, "-m", "nmt_repro.benchmark.contestant", order]
         self.processes: list[Any] = [
             stack.enter_context(Popen(command, env=environment, stdin=PIPE, stdout=PIPE, text=True))
             for _ in range(copies)
@@ -75,6 +70,10 @@ class Side:
         return max(json.loads(process.stdout.readline()) for process in self.processes)
 
 
+def _command(python: str, module: str, *arguments: Any) -> list[str]:
+    return [python, "-m", f"nmt_repro.benchmark.{module}", json.dumps(arguments, default=str)]
+
+
 def compare_steps(
     trainings: dict[str, Training],
     vocabulary: Path,
@@ -83,28 +82,32 @@ def compare_steps(
     scratch: Path,
     side_by_side: int = 1,
     counted: Sequence[str] = (),
+    eole: str = "",
 ) -> Iterator[Row]:
     """`trainings` differ in their method and precision. The peer has the precision of the first.
 
     Where the workflow trains several models side by side, each also gets a row for one alone.
-    The first turn warms up.
+    The first turn warms up. `eole` is a Python that has Eole, for a row against that second peer.
     """
-    copies = dict.fromkeys(trainings, side_by_side)
+    first, copies = next(iter(trainings)), dict.fromkeys(trainings, side_by_side)
     if side_by_side > 1:
         trainings = trainings | {f"{name}_alone": training for name, training in trainings.items()}
     torch.save(turns, file := scratch / "batches.pt")
-    plain = next(iter(trainings.values())).model_copy(update={"method": MethodSettings()})
+    plain = trainings[first].model_copy(update={"method": MethodSettings()})
     with ExitStack() as stack:
-        sides = {
-            name: Side(
-                stack,
-                name == "stock",
-                copies.get(name, 1),
-                [str(vocabulary), *fairseq_arguments(training, Placement(gpu=gpu))],
-                file,
-            )
-            for name, training in (trainings | {"stock": plain}).items()
-        }
+        sides = {}
+        for name, training in (trainings | {"stock": plain}).items():
+            arguments = [str(vocabulary), *fairseq_arguments(training, Placement(gpu=gpu))]
+            if is_stock := name == "stock":
+                arguments = [STOCK.get(argument, argument) for argument in arguments]
+            command = _command(sys.executable, "contestant", is_stock, arguments, file)
+            sides[name] = Side(stack, command, is_stock, copies.get(name, 1))
+        if eole:
+            dictionary = vocabulary / DICTIONARY.format(side=SIDES[0])
+            command = _command(eole, "eole_contestant", plain.recipe.model_dump(), dictionary, file)
+            sides["eole"] = Side(stack, command, True, 1)
+            if sides["eole"].ask("parameters") != sides["stock"].ask("parameters"):
+                raise UserError("Eole has built a model of another size, so it cannot be compared.")
         rng, seconds = random.Random(1), {name: list[float]() for name in sides}
         for turn in range(len(turns)):
             for name in rng.sample(list(sides), len(sides)):
@@ -121,6 +124,11 @@ def compare_steps(
                 peer_peak_mb=memory["stock"],
                 matmul_share=products / whole,
             )
+        if eole:
+            alone = f"{first}_alone" if side_by_side > 1 else first
+            times = seconds[alone][1:], seconds["eole"][1:]
+            row = Row.of(f"{first}_eole", tokens, "target tokens", *times)
+            yield row._replace(ours_peak_mb=memory[alone], peer_peak_mb=memory["eole"])
         for name in counted:
             for kind in ("operations", "stalls"):
                 counts = sides[name].ask(kind), sides["stock"].ask(kind)

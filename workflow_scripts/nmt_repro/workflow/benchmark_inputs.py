@@ -1,5 +1,6 @@
 """What the benchmark's rule asks of the plan."""
 
+import os
 import sys
 from typing import Any
 
@@ -73,6 +74,7 @@ def benchmark_arguments(find: Lookup, gpu: bool) -> dict[str, Any]:
     return dict(
         trainings=timed_trainings(find.plan.config, data, gpu),
         gpu=gpu,
+        eole="" if gpu else os.environ.get("NMT_REPRO_EOLE", ""),
         members=[run.member for run in runs],
         valid=data.valid.text,
         binary=paths.BINARY.format(prepared=data.prepared),
