@@ -20,7 +20,8 @@ from nmt_repro.config.corpora import TEST, VALID, Dataset
 from nmt_repro.config.frozen import moved_defaults
 from nmt_repro.config.loading import load_config
 from nmt_repro.errors import UserError
-from nmt_repro.planning.runs import Data, Run
+from nmt_repro.planning.datasets import Data
+from nmt_repro.planning.runs import Run
 from nmt_repro.planning.texts import Corpus
 from nmt_repro.storage.records import DamagedRecordError
 from nmt_repro.storage.states import ModelState

@@ -18,10 +18,11 @@ from nmt_repro.config.looks import planned_looks
 from nmt_repro.config.schema import Config, FigureName, Sweep, System, TableName
 from nmt_repro.config.studies import impossible_analyses, probe_layer, recipes_of, trained_systems
 from nmt_repro.errors import UserError, unknown
+from nmt_repro.planning.datasets import Datasets
 from nmt_repro.planning.departures import departures_of
 from nmt_repro.planning.equal_compute import EqualCompute
 from nmt_repro.planning.estimates import Estimates
-from nmt_repro.planning.runs import Datasets, External, Run, with_needed
+from nmt_repro.planning.runs import External, Run, with_needed
 from nmt_repro.planning.schedule import Schedule
 from nmt_repro.planning.texts import Split
 from nmt_repro.planning.tuning import Tuning

@@ -7,7 +7,8 @@ from typing import Any
 from nmt_repro import paths
 from nmt_repro.config.schema import Config, Recipe, System
 from nmt_repro.jobs.training import Training
-from nmt_repro.planning.runs import Data, Run
+from nmt_repro.planning.datasets import Data
+from nmt_repro.planning.runs import Run
 from nmt_repro.storage.states import ModelState
 from nmt_repro.workflow.inputs import Inputs, produced
 from nmt_repro.workflow.lookup import Lookup

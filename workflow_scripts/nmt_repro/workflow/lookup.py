@@ -11,8 +11,9 @@ from nmt_repro import paths
 from nmt_repro.config.corpora import File
 from nmt_repro.errors import UserError, stopping_on_user_error, unknown
 from nmt_repro.jobs.machine import Placement
+from nmt_repro.planning.datasets import Data
 from nmt_repro.planning.plan import Plan
-from nmt_repro.planning.runs import Data, External, Run
+from nmt_repro.planning.runs import External, Run
 from nmt_repro.planning.texts import Corpus, Split, download_path, resolve
 from nmt_repro.storage.study_records import StudyOutline
 from nmt_repro.workflow import preflight

@@ -11,9 +11,10 @@ from nmt_repro.inspection.methods import check_module
 from nmt_repro.inspection.text_summary import summarize
 from nmt_repro.jobs.continuation import finished_trainings, shorter_training
 from nmt_repro.jobs.machine import Placement
+from nmt_repro.planning.datasets import Data
 from nmt_repro.planning.kept_models import refuse_changed_sets, refuse_moved_defaults
 from nmt_repro.planning.method_identity import refuse_doubtful_code
-from nmt_repro.planning.runs import Data, External, Run
+from nmt_repro.planning.runs import External, Run
 from nmt_repro.planning.texts import Corpus, Split
 from nmt_repro.storage.records import RunRecord, View
 from nmt_repro.storage.selections import refuse_pruned

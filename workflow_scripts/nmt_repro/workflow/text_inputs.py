@@ -6,7 +6,8 @@ from typing import Any
 from nmt_repro import paths
 from nmt_repro.config.corpora import COMET, VALID, CometModel
 from nmt_repro.jobs.arguments import Translated
-from nmt_repro.planning.runs import Data, External, Run
+from nmt_repro.planning.datasets import Data
+from nmt_repro.planning.runs import External, Run
 from nmt_repro.storage.hashes import digest
 from nmt_repro.workflow.inputs import produced
 from nmt_repro.workflow.lookup import Lookup, Wildcards
