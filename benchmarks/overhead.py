@@ -108,6 +108,7 @@ def main() -> None:
     parser.add_argument("commits", nargs="+")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     arguments = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every job would compile our source again
     print("work,commit,cpu_seconds,peak_mb")
     for part in arguments.parts:
         for commit in arguments.commits:
