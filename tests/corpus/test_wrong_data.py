@@ -184,6 +184,18 @@ def test_translations_that_do_not_fit_their_references_are_not_scored(spoil, mes
     refused_everywhere(finished("{target: reference}", "a"), message)
 
 
+@pytest.mark.parametrize("edited", ["a", "reference"])
+def test_translations_are_compared_once_and_again_after_an_edit(edited, monkeypatch):
+    for name in ("a", "reference"):
+        write_lines(Path(name), english())
+    assert list(check_external(finished("{target: reference}", "a"))) == []
+    with monkeypatch.context() as patched:
+        patched.delattr("nmt_repro.inspection.text_summary.find_in_translation")
+        assert list(check_external(finished("{target: reference}", "a"))) == []
+    write_lines(Path(edited), [*english()[:20], *english()[21:], "The end."])
+    refused_everywhere(finished("{target: reference}", "a"), "the translations of a stretch")
+
+
 def test_a_system_may_leave_single_sentences_out():
     write_lines(Path("reference"), english())
     write_lines(Path("a"), ["" if n % 10 == 9 else line for n, line in enumerate(english())])

@@ -1,7 +1,7 @@
 """One pass over a user's own files, which checks them and hashes their text. It is cached."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
 from nmt_repro import paths
@@ -13,8 +13,9 @@ from nmt_repro.storage.records import Record
 from nmt_repro.text.faults.direction import Profile
 from nmt_repro.text.faults.findings import Finding
 from nmt_repro.text.faults.parts import Inspection
-from nmt_repro.text.reading.bitext import Bitext, place_of
-from nmt_repro.text.reading.lines import Row
+from nmt_repro.text.faults.scored import find_in_translation
+from nmt_repro.text.reading.bitext import Bitext, in_order_of, place_of
+from nmt_repro.text.reading.lines import Row, unequal_lines
 
 READING_REVISION = 2  # Raise it when a reader or a check changes, so that files are read again.
 
@@ -33,15 +34,37 @@ class TextSummary(Record):
 
 def summarize(text: Bitext) -> TextSummary:
     """Hash the text and not the bytes: saving it with CRLF or as a table changes no training."""
-    files = [file.path for part in text.parts for file in part.files if file.path]
+    return _cached([text], "", lambda found: _read(text, found))
+
+
+def compare(translation: Bitext, original: Bitext, metrics: Collection[str]) -> list[Finding]:
+    """Returns the faults of finished translations that show beside the set that they translate."""
+
+    def find(found: TextSummary) -> None:
+        lines, segments = in_order_of(original, translation), original.segments()
+        if len(lines) != len(segments):
+            raise UserError(unequal_lines([(original, len(segments)), (translation, len(lines))]))
+        found.findings += find_in_translation(str(translation), lines, segments, metrics)
+
+    return _cached([translation, original], " ".join(metrics), find).findings
+
+
+def _cached(texts: list[Bitext], setting: str, fill: Callable[[TextSummary], None]) -> TextSummary:
+    """Returns the stored summary. If a file has changed, `fill` makes a new one."""
+    files = [file.path for text in texts for part in text.parts for file in part.files if file.path]
     note_planned(files)
     stamps = list(map(stamp, files))
-    name = digest(READING_REVISION, text, [str(path.resolve()) for path in files])
+    name = digest(READING_REVISION, texts, setting, [str(path.resolve()) for path in files])
     cache = paths.CACHE / "text-summaries" / f"{name}.json"
     with suppress(UserError):  # it is missing or damaged
         if (cached := TextSummary.load(cache)).stamps == stamps:
             return cached
-    found = TextSummary(stamps=stamps)
+    fill(found := TextSummary(stamps=stamps))
+    found.save(cache)
+    return found
+
+
+def _read(text: Bitext, found: TextSummary) -> None:
     columns = [hashlib.sha256() for _ in range(1 + text.parts[0].reference_count)]
     names, rows, size = [], 0, 0
     for part in text.parts:
@@ -55,8 +78,6 @@ def summarize(text: Bitext) -> TextSummary:
         raise UserError(f"{text}: all lines are blank.")
     found.digests = [column.hexdigest() for column in columns]
     found.names, found.rows, found.target_bytes = digest(names) if names else "", rows, size
-    found.save(cache)
-    return found
 
 
 def _inspected(text: Bitext, part: Part, found: TextSummary) -> Iterator[Row]:

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -98,12 +99,15 @@ class Lookup:
         return [each for each in asked if run.identity in {n.identity for n in each.needed}]
 
     def external(self, wildcards: Wildcards) -> External:
-        for study in self.plan.config.studies:
-            for external in self.plan.externals(study):
-                if external.names == dict(wildcards.items()):
-                    self.report(preflight.check_external(external))
-                    return external
-        sys.exit(f"Error: no study scores '{wildcards.system}' on '{wildcards.dataset}'.")
+        if not (external := self._externals.get(frozenset(wildcards.items()))):
+            sys.exit(f"Error: no study scores '{wildcards.system}' on '{wildcards.dataset}'.")
+        self.report(preflight.check_external(external))
+        return external
+
+    @cached_property
+    def _externals(self) -> dict[frozenset[tuple[str, str]], External]:
+        found = (each for study in self.plan.config.studies for each in self.plan.externals(study))
+        return {frozenset(external.names.items()): external for external in found}
 
     def study(self, wildcards: Wildcards) -> StudyOutline:
         return self.outline(wildcards.study)

@@ -8,7 +8,7 @@ from typing import Any
 from nmt_repro import paths
 from nmt_repro.errors import UserError, stopping_on_user_error
 from nmt_repro.inspection.methods import check_module
-from nmt_repro.inspection.text_summary import summarize
+from nmt_repro.inspection.text_summary import compare, summarize
 from nmt_repro.jobs.continuation import finished_trainings, shorter_training
 from nmt_repro.jobs.machine import Placement
 from nmt_repro.planning.datasets import Data
@@ -22,10 +22,9 @@ from nmt_repro.storage.states import ModelState
 from nmt_repro.storage.text_origin import TEXT_ORIGIN, TextOrigin
 from nmt_repro.text.faults.direction import find_swapped
 from nmt_repro.text.faults.findings import Finding, refuse
-from nmt_repro.text.faults.scored import find_in_references, find_in_translation
+from nmt_repro.text.faults.scored import find_in_references
 from nmt_repro.text.overlap import refuse_overlap, refuse_repeated_validation
-from nmt_repro.text.reading.bitext import Bitext, describe_empty_references, in_order_of
-from nmt_repro.text.reading.lines import unequal_lines
+from nmt_repro.text.reading.bitext import Bitext, describe_empty_references
 
 _finished_trainings = cache(finished_trainings)  # as the driver found them at its start
 _checked: set[object] = set()  # the texts that have passed. Snakemake asks for each many times
@@ -161,18 +160,14 @@ def check_external(external: External) -> Iterator[str]:
         split = data.corpus.sets[name]
         texts = [text for side in (split, translation) if (text := side.own_text)]
         findings = [finding for text in texts for finding in summarize(text).findings]
-        findings += _find_in_references(data, split)
+        if is_new := (data.corpus, name) not in _checked:
+            findings += _find_in_references(data, split)
         if not (split.produced or translation.produced):
-            lines, segments = in_order_of(split.text, translation.text), split.text.segments()
-            if len(lines) != len(segments):
-                counts = [(split.text, len(segments)), (translation.text, len(lines))]
-                raise UserError(unequal_lines(counts))
-            metrics = data.settings.metrics
-            findings += find_in_translation(str(translation.text), lines, segments, metrics)
+            findings += compare(translation.text, split.text, data.settings.metrics)
         refuse(findings, data.name, data.settings.accept)
-        if split.own_text:
+        if is_new and split.own_text:
             yield from _remarks(split.own_text)
-        _checked.add(key)
+        _checked.update([key, (data.corpus, name)])
 
 
 def check_mirrors(mirrors: list[Path]) -> None:
