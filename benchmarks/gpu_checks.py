@@ -111,7 +111,9 @@ def _timings(plan: Any, binary: str, gpu: bool) -> Iterator[Job]:
     for size, own in sizes.items():
         output = CHECKS / f"benchmark-{size}.csv"
         values = dict(trainings=own, members=[], valid=data.valid.text, threads_of_a_training=1)
-        yield Job(output.stem, _call("benchmark.run.run", output=output, **values, **common))
+        yield Job(
+            output.stem, _call("benchmark.run.run", eole="", output=output, **values, **common)
+        )
     for paper in SPEED_CLAIMS:
         schedule = papers.schedule(place := f"papers/{paper}")
         for path in planned_measurements(schedule, needs_of(schedule.claims.values())):

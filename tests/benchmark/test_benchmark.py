@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from helpers import reproduce
+from nmt_repro.benchmark.decoding import compare_decoding, compare_selection
 from nmt_repro.benchmark.operations import Products
 from nmt_repro.benchmark.rows import Row, stock_environment
 from nmt_repro.benchmark.run import compare_branches
@@ -17,6 +18,8 @@ from nmt_repro.benchmark.training import compare_steps, real_batches
 from nmt_repro.config.schema import Search
 from nmt_repro.engine.translator import Translator
 from nmt_repro.errors import UserError
+from nmt_repro.jobs.arguments import Member
+from nmt_repro.storage.records import SelectionRecord
 from nmt_repro.text.reading.lines import read_lines
 from nmt_repro_fairseq.export import without_reverse_decoder
 from trainings import FUNMT, prepared
@@ -61,6 +64,19 @@ def test_both_sides_take_steps_on_the_same_batches(data, monkeypatch):
     assert (row.name, alone.name, alone.peer) == ("ours", "ours_alone", row.peer)
     assert min(row.ours, row.peer, row.ours_peak_mb, row.peer_peak_mb, row.matmul_share) > 0
     assert compare_branches("branches", training, binary, False).ratio > 0
+
+
+@pytest.mark.slow
+def test_decoding_and_selection_get_their_rows(data):
+    data.train("model", max_updates=2)
+    files = dict(training=Path("model/training.json"), selection=Path(), folder=Path())
+    search = Search(beam=1, max_output_ratio=0, max_output_extra=3)
+    member, valid = Member(system="", seed=1, search=search, **files), data.text("valid")
+    decoding = compare_decoding(member, member, valid, False)
+    selection = compare_selection(member, valid, data.folder / "binary", False, Path())
+    assert (decoding.name, selection.name) == ("funmt_decode", "select_checkpoint")
+    assert min(decoding.ratio, selection.ratio, selection.ours_peak_mb) > 0
+    assert SelectionRecord.load(Path("selection.json")).chosen["overall"].updates == [2]
 
 
 @pytest.mark.slow

@@ -55,7 +55,7 @@ def compare_selection(member: Member, valid: Bitext, binary: Path, gpu: bool, sc
     search = member.search.part(Search, selections=["overall"])
     ours = [sys.executable, "-m", "nmt_repro.jobs.call", "engine.selection.select"]
     ours += flags(training=member.training, search=search, gpu=gpu, metric="bleu", valid=valid)
-    ours += flags(output=scratch / "selection.json", folder=scratch / "valid")
+    ours += flags(output=scratch / "selection.json", folder=scratch / "valid", code="")
     peer = [sys.executable, "-m", "fairseq_cli.generate", str(binary), "--gen-subset=valid"]
     peer += [
         "-s",

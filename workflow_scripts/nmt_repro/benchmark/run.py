@@ -38,8 +38,8 @@ def run(
     binary: Path,
     gpu: bool,
     threads_of_a_training: int,
+    eole: str,
     output: Path,
-    eole: str = "",
 ) -> None:
     """`trainings` are by row. `members` are the finished baseline and FUNMT, if there are any."""
     device = require_device(int(gpu))
