@@ -1,1 +1,1 @@
-"""Times this project against unmodified fairseq. docs/performance.md has the method."""
+"""Times this project against stock fairseq and Eole. docs/performance.md has the method."""
