@@ -13,6 +13,7 @@ from nmt_repro.storage.study_records import StudyRecord
 PUBLISHED = PROJECT / "results/published"
 TABLES = {  # in their order, each with the systems that it leaves to the one before
     "iwslt14_sample": (),
+    "ted_equal_compute": (),
     "iwslt14_sample_controls": ("stack3", "funmt"),
     "multi30k": (),
     "multi30k_variants": (),
@@ -75,6 +76,12 @@ def test_the_readme_has_the_published_effects_and_none_of_a_single_seed():
     decided = [row for rows in columns for row in rows if row["conclusion"] != "undecided"]
     headline = [(row["dataset"], row["system"], row["conclusion"]) for row in decided]
     assert headline == [("iwslt14_sample", "funmt", "better")]
+
+
+def test_the_readme_has_the_effect_at_equal_compute_with_its_seeds():
+    [row] = read_csv(PUBLISHED / "ted_equal_compute/effects.csv", metric="tokenized_bleu")
+    assert float(row["compute_ratio"]) == pytest.approx(1, abs=0.05)
+    assert f"{effect_of(row)}, {row['seeds']} seeds" in text_of("README.md")
 
 
 def test_the_calibration_is_near_the_published_score_and_quoted_as_it_is():
