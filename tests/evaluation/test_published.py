@@ -81,7 +81,8 @@ def test_the_readme_has_the_published_effects_and_none_of_a_single_seed():
 def test_the_readme_has_the_effect_at_equal_compute_with_its_seeds():
     [row] = read_csv(PUBLISHED / "ted_equal_compute/effects.csv", metric="tokenized_bleu")
     assert float(row["compute_ratio"]) == pytest.approx(1, abs=0.05)
-    assert f"{effect_of(row)}, {row['seeds']} seeds" in text_of("README.md")
+    effect, seeds = number(float(row["effect"]), "+.2f"), row["seeds"]
+    assert f"{effect} BLEU in {seeds} of {row['planned_seeds']} planned" in text_of("README.md")
 
 
 def test_the_calibration_is_near_the_published_score_and_quoted_as_it_is():

@@ -9,6 +9,7 @@ import pytest
 
 from browser import broken_links, chromium
 from helpers import read_csv, reproduce
+from nmt_repro.labels import number
 from nmt_repro.paths import PROJECT
 
 pytestmark = pytest.mark.slow
@@ -88,6 +89,14 @@ def test_the_first_screen_of_a_paper_has_its_findings_favourable_or_not(results)
             text = tab.value("document.querySelector('.findings').innerText")
             assert all(heading in text for heading in ("Holds", "Does not hold", "Untested"))
         assert "+0.28 BLEU" in text and "−0.40 tokenised BLEU" in text
+
+
+def test_a_gain_at_equal_updates_never_stands_without_the_result_at_equal_compute(results):
+    [row] = read_csv(PUBLISHED / "ted_equal_compute/effects.csv", metric="tokenized_bleu")
+    effect = f"{number(float(row['effect']), '+.2f')} tokenised BLEU"
+    assert f"at equal compute: {effect}" in (results / "index.html").read_text(encoding="utf-8")
+    [claim] = read_csv(results / "papers/funmt/claims.csv", id="iwslt14")
+    assert f"at equal compute): {effect}" in claim["other_data"]
 
 
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")

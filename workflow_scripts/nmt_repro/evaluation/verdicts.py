@@ -169,7 +169,9 @@ class _Judge:
                     models = {run.fingerprint + run.started for run in runs}
                     if not models or not models <= seen:  # Studies may share their trainings.
                         seen |= models
-                        yield _evidence(judged, [f"recipe {outline.recipe}"] * bool(runs))
+                        setting = [f"recipe {outline.recipe}"] * bool(runs)
+                        setting += ["at equal compute"] * (outline.equal == "compute")
+                        yield _evidence(judged, setting)
 
 
 def _looks(contrasts: Sequence[Contrast]) -> list[list[int]]:

@@ -144,10 +144,21 @@ def _untested(rows: list[Row]) -> Iterator[str]:
 
 
 def _elsewhere(paper: PaperResults) -> Iterator[str]:
-    """Yields every decided result, favourable or not, and then the first undecided ones."""
-    found = [(q, row) for q in paper.questions for row in q.evidence if pd.notna(row.ci_low)]
-    ranked = sorted(range(len(found)), key=lambda n: found[n][1].finding == "undecided")
-    count = max(FEWEST_SHOWN, sum(row.finding != "undecided" for _, row in found))
+    """Yields every decided result, favourable or not, and then the first undecided ones.
+
+    A score at equal compute is always shown, even before all its seeds have run, because it may
+    reverse a gain at equal updates.
+    """
+    found, is_needed = [], []
+    for question in paper.questions:
+        for row in question.evidence:
+            outline = paper.study(row.study.split()[0]).outline
+            is_fair_score = outline.equal == "compute" and question.claim.measure == "score"
+            if is_fair_score or pd.notna(row.ci_low):
+                found.append((question, row))
+                is_needed.append(is_fair_score or row.finding != "undecided")
+    ranked = sorted(range(len(found)), key=lambda n: not is_needed[n])
+    count = max(FEWEST_SHOWN, sum(is_needed))
     for question, row in (found[n] for n in sorted(ranked[:count])):
         where = place(paper, question, row)
         yield f"{question.title}, on {where}: {measured(row)}. {AGREEMENT[row.finding]}"
