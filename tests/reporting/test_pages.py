@@ -57,6 +57,8 @@ def test_a_comparison_has_one_number_in_its_study_and_beside_the_claim(results):
     for row in rows:
         names = {key: row[key] for key in ("system", "test_set")} | {"baseline": row["against"]}
         effect, *_ = read_csv(results / "published" / row["study"] / "effects.csv", **names)
+        if effect["seeds"] != effect["planned_seeds"]:  # A paper's report waits for all the seeds.
+            effect |= {"ci_low": "", "ci_high": ""}
         assert all(row[key] == effect[key] for key in ("effect", "ci_low", "ci_high", "level"))
 
 
