@@ -66,7 +66,7 @@ def draw_claims(paper: PaperResults, figure: Figure) -> pd.DataFrame:
         grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
         for [axes], (unit, lines) in zip(grid, panels, strict=True):
             _panel(axes, lines)
-            axes.set_xlabel(f"Effect, in {unit}")
+            axes.set_xlabel(wrapped(f"Effect, in {unit}", 32))
     return data
 
 
