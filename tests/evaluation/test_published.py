@@ -81,8 +81,20 @@ def test_the_readme_has_the_published_effects_and_none_of_a_single_seed():
 def test_the_readme_has_the_effect_at_equal_compute_with_its_seeds():
     [row] = read_csv(PUBLISHED / "ted_equal_compute/effects.csv", metric="tokenized_bleu")
     assert float(row["compute_ratio"]) == pytest.approx(1, abs=0.05)
-    effect, seeds = number(float(row["effect"]), "+.2f"), row["seeds"]
-    assert f"{effect} BLEU in {seeds} of {row['planned_seeds']} planned" in text_of("README.md")
+    assert (row["seeds"], row["conclusion"]) == (row["planned_seeds"], "worse")
+    assert f"{effect_of(row)} over {row['seeds']} seeds" in text_of("README.md")
+
+
+def test_the_measurements_have_the_published_range_of_each_systems_probe():
+    members = StudyRecord.load(PUBLISHED / "ted_equal_compute/study.json.gz").statistics
+    bits = {
+        system: [member.probe.future_bits for member in members if member.system == system]
+        for system in ("funmt", "transformer")
+    }
+    assert min(bits["funmt"]) > max(bits["transformer"])
+    funmt, transformer = (f"{min(each):.2f} to {max(each):.2f}" for each in bits.values())
+    quoted = f"{funmt} bits on a later token, and the Transformer's {transformer}."
+    assert quoted in text_of("docs/measurements.md")
 
 
 def test_the_calibration_is_near_the_published_score_and_quoted_as_it_is():
