@@ -99,6 +99,9 @@ recipes:
     save_every: 800
     selections: [last]
 
+  # The same for English to Japanese, where the two sides have few tokens in common.
+  cpu_kftt: {extends: cpu_ted, share_embeddings: decoder}
+
   # Parallel Attention's recipe as we read it, at the width of cpu_ted: six encoder layers, pre-norm,
   # dropout, its warm-up, the peak rate that its formula gives for this width, and greedy search.
   # Nothing was tuned. The short budget has about as many updates as the paper's training, and the
@@ -273,6 +276,17 @@ studies:
     baseline: aapa5
     seeds: [1, 2, 3]
   ted_branches_short: {extends: ted_branches_long, recipe: cpu_ted_parallel_short}
+
+  # Primary: funmt against transformer, at equal updates as in the paper. If a verb-final language
+  # needs more of the future, the effect should be larger than that of the study iwslt14_sample.
+  kyoto_verb_final:
+    description: >-
+      FUNMT into a language that ends its clauses with the verb, in a smaller model on 14% of KFTT.
+      It decides no verdict.
+    datasets: [kftt_sample]
+    recipe: cpu_kftt
+    systems: [transformer, funmt]
+    seeds: [1, 2, 3]
 
   # Primary: funmt against transformer. Secondary: funmt against funmt_forward_twin.
   ted_gpu:

@@ -96,6 +96,23 @@ datasets:
       test:
         source: {file: kftt, member: kftt-data-1.0/data/orig/kyoto-test.ja}
         target: {file: kftt, member: kftt-data-1.0/data/orig/kyoto-test.en}
+  kftt_sample: # small enough for a CPU, with a test set that is large enough for a small effect
+    <<: *kftt
+    label: 14% of KFTT En-Ja
+    description: >-
+      A random 60,000 training pairs of the Kyoto Free Translation Task (Neubig 2011), with its
+      validation set. The test set is some 5,000 other training pairs, from the same articles.
+      The texts are Wikipedia's on Kyoto, translated by the National Institute of Information and
+      Communications Technology (NICT).
+    test: {}
+    hold_out: {sets: test, size: 5000}
+    sample: 60000
+    lowercase: true
+    segmentation: separate_bpe
+    vocabulary: separate
+    bpe_merges: 4000
+    max_length: 60
+    published: {pairs: {read: 440288}, sets: {valid: 1166}}
 
   # The corpora of the FUNMT paper
 

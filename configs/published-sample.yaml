@@ -1,5 +1,5 @@
-# The sample of IWSLT14 that our own runs are trained on. Without this file, the
-# studies on TED talks draw an equally large one from the full download.
+# The copies of IWSLT14 and KFTT that our own runs are trained on. Without this
+# file, the studies draw equally large samples from the full downloads.
 
 run: [iwslt14_sample, iwslt14_sample_controls]
 
@@ -37,3 +37,17 @@ datasets:
     test:
       test: {source: corpora/iwslt14-sample/test.tok.en, target: corpora/iwslt14-sample/test.tok.de}
     metrics: [tokenized_bleu, sentence_char_bleu]
+
+  kftt_sample:
+    extends: kftt_sample
+    description: >-
+      A random 60,000 training pairs of the Kyoto Free Translation Task (Neubig 2011), with its
+      validation set. The test set is some 5,000 other training pairs, from the same articles.
+      The texts are Wikipedia's on Kyoto, translated by the National Institute of Information and
+      Communications Technology (NICT). This copy was rebuilt from the articles in the GitHub
+      repository venali/BilingualCorpus, and is not identical to the task's release.
+    obtain: >-
+      Put the rebuilt training and validation text in corpora/kftt/. Or leave out
+      configs/published-sample.yaml, to draw from the task's release.
+    train: {source: corpora/kftt/train.en.gz, target: corpora/kftt/train.ja.gz}
+    valid: {source: corpora/kftt/dev.en.gz, target: corpora/kftt/dev.ja.gz}

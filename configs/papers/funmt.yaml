@@ -118,6 +118,7 @@ papers:
       - ted_equal_compute
       - ted_future
       - ted_gpu
+      - kyoto_verb_final
       - iwslt14_sample
       - iwslt14_sample_controls
       - multi30k

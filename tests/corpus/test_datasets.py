@@ -29,6 +29,7 @@ EXPECTED = {
     "tatoeba_de_en": (846, dict(valid=42, test=42)),
     "kftt_en_ja": (300, dict(valid=20, test=30)),
     "kftt_ja_en": (300, dict(valid=20, test=30)),
+    "kftt_sample": (300, dict(valid=20, test=20)),
     "iwslt14_de_en": (995, dict(valid=42, test=592)),
     "iwslt14_de_en_separate": (995, dict(valid=42, test=592)),
     "iwslt14_sample": (995, dict(valid=42, test=592)),
@@ -62,6 +63,7 @@ def moved(releases):
         files = {path.partition("/")[0]: f"{server.url}/{path}" for path in downloads}
         smaller = {name: {"extends": name, "bpe_merges": 200} for name in EXPECTED}
         smaller["jparacrawl_zh_ja_substitute"] |= {"hold_out": {"size": 20}, "sample": 99}
+        smaller["kftt_sample"] |= {"hold_out": {"sets": "test", "size": 20}, "sample": 200}
         for name in ("iwslt14_sample", "iwslt14_sample_en_de"):
             smaller[name] |= {"sample": 300}
         yield json.dumps({"files": files, "datasets": smaller})
