@@ -68,7 +68,7 @@ staleness.install(DAG, _IOFile, Job, PersistenceBase)
 retries = Retries()
 retries.install(Job)
 slurm_plugin.install(retries)
-driver.install_unlocking(PersistenceBase, workflow)
+driver.install_locking(PersistenceBase, workflow)
 
 
 def default_targets(_):

@@ -3,7 +3,7 @@
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,14 @@ from nmt_repro.workflow.patches import expect, patch
 
 DRIVERS = paths.CACHE / "drivers"  # each driver locks a folder in here for as long as it lives
 _LAST_CALL = DRIVERS / "last.json"
+_FILES = "files.json"
+
+
+class _Files(Record):
+    """The files that a driver's jobs read, and those that it has yet to make."""
+
+    reads: set[str]
+    makes: set[str]
 
 
 class Call(Record):
@@ -39,41 +47,56 @@ def running_drivers() -> list[str]:
     return sorted(filter(None, (holder(lock.parent) for lock in DRIVERS.glob("*/lock"))))
 
 
-def install_unlocking(persistence_class: Any, workflow: Any) -> None:
-    """Snakemake's own lock is a file that outlives a killed driver, and names no holder."""
-    expect(persistence_class, "locked", "self")
+def install_locking(persistence_class: Any, workflow: Any) -> None:
+    """Replaces Snakemake's lock, which outlives a killed driver and names no holder.
+
+    Any call that ends also deletes that lock, even while the driver that made it is at work.
+    """
+    expect(persistence_class, "all_inputfiles", "self")
+    expect(persistence_class, "all_outputfiles", "self")
 
     @patch(persistence_class, "lock", "self")
     @contextmanager
-    def lock(snakemake_lock: Callable[[Any], Any], persistence: Any) -> Iterator[None]:
-        if not any(job.output for job in workflow.dag.needrun_jobs()):  # such as `status`
+    def lock(_snakemake_lock: Callable[[Any], Any], persistence: Any) -> Iterator[None]:
+        files = _Files(
+            reads=set(map(str, persistence.all_inputfiles())),
+            makes=set(map(str, persistence.all_outputfiles())),
+        )
+        if not files.makes:  # such as `status`
             yield
             return
-        with _being_a_driver():
-            others = [driver for driver in running_drivers() if driver != this_process()]
-            if not others:
-                for abandoned in Path(".snakemake/locks").glob("*.lock"):
-                    abandoned.unlink(missing_ok=True)
-            if persistence.locked:
-                sys.exit(
-                    f"Error: {' and '.join(others) or 'another call'} is making these results in "
-                    f"{Path.cwd()}. Wait for it, or stop it. See: {paths.COMMAND} status"
-                )
-            with snakemake_lock(persistence):
-                if any("fingerprint" in dict(j.wildcards) for j in workflow.dag.needrun_jobs()):
-                    _describe(workflow).save(_LAST_CALL)
-                yield
+        with _being_a_driver(files):
+            if any("fingerprint" in dict(j.wildcards) for j in workflow.dag.needrun_jobs()):
+                _describe(workflow).save(_LAST_CALL)
+            yield
 
 
 @contextmanager
-def _being_a_driver() -> Iterator[None]:
+def _being_a_driver(files: _Files) -> Iterator[None]:
     own = DRIVERS / digest(this_process())
     own.mkdir(parents=True, exist_ok=True)
     try:
         with locked(own):
+            # Saved before it looks, so that of two calls at once, at least one sees the other.
+            files.save(own / _FILES)
+            if rivals := sorted(_rivals(own, files)):
+                sys.exit(
+                    f"Error: {' and '.join(rivals)} is making these results in {Path.cwd()}. "
+                    f"Wait for it, or stop it. See: {paths.COMMAND} status"
+                )
             yield
     finally:
         shutil.rmtree(own, ignore_errors=True)
+
+
+def _rivals(own: Path, files: _Files) -> Iterator[str]:
+    """Names the living drivers that make a file which this call uses, or use one that it makes."""
+    for path in DRIVERS.glob(f"*/{_FILES}"):
+        if path.parent != own and (driver := holder(path.parent)):
+            with suppress(UserError):  # it has just ended
+                other = _Files.load(path)
+                if other.makes & (files.reads | files.makes) or other.reads & files.makes:
+                    yield driver
 
 
 def _describe(workflow: Any) -> Call:
