@@ -14,6 +14,7 @@ PUBLISHED = PROJECT / "results/published"
 TABLES = {  # in their order, each with the systems that it leaves to the one before
     "iwslt14_sample": (),
     "ted_equal_compute": (),
+    "ted_future": (),
     "iwslt14_sample_controls": ("stack3", "funmt"),
     "multi30k": (),
     "multi30k_variants": (),
@@ -78,23 +79,25 @@ def test_the_readme_has_the_published_effects_and_none_of_a_single_seed():
     assert headline == [("iwslt14_sample", "funmt", "better")]
 
 
-def test_the_readme_has_the_effect_at_equal_compute_with_its_seeds():
-    [row] = read_csv(PUBLISHED / "ted_equal_compute/effects.csv", metric="tokenized_bleu")
+@pytest.mark.parametrize(
+    ("study", "system", "conclusion"),
+    [("ted_equal_compute", "funmt", "worse"), ("ted_future", "funmt", "undecided")],
+)
+def test_the_readme_has_each_primary_effect_with_its_seeds(study, system, conclusion):
+    [row] = read_csv(PUBLISHED / study / "effects.csv", system=system, metric="tokenized_bleu")
     assert float(row["compute_ratio"]) == pytest.approx(1, abs=0.05)
-    assert (row["seeds"], row["conclusion"]) == (row["planned_seeds"], "worse")
+    assert (row["seeds"], row["conclusion"]) == (row["planned_seeds"], conclusion)
     assert f"{effect_of(row)} over {row['seeds']} seeds" in text_of("README.md")
 
 
 def test_the_measurements_have_the_published_range_of_each_systems_probe():
-    members = StudyRecord.load(PUBLISHED / "ted_equal_compute/study.json.gz").statistics
-    bits = {
-        system: [member.probe.future_bits for member in members if member.system == system]
-        for system in ("funmt", "transformer")
-    }
-    assert min(bits["funmt"]) > max(bits["transformer"])
-    funmt, transformer = (f"{min(each):.2f} to {max(each):.2f}" for each in bits.values())
-    quoted = f"{funmt} bits on a later token, and the Transformer's {transformer}."
-    assert quoted in text_of("docs/measurements.md")
+    members = StudyRecord.load(PUBLISHED / "ted_future/study.json.gz").statistics
+    for system in ("transformer", "funmt", "funmt_forward_twin"):
+        bits = [member.probe.future_bits for member in members if member.system == system]
+        row = f"| `{system}` | {min(bits):.2f} to {max(bits):.2f} |"
+        assert row in text_of("docs/measurements.md")
+    [claim] = read_csv(PUBLISHED / "papers/funmt/evidence.csv", id="future_iwslt14")
+    assert effect_of(claim).replace(" (", " bits (") in text_of("docs/measurements.md")
 
 
 def test_the_calibration_is_near_the_published_score_and_quoted_as_it_is():
