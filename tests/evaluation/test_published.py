@@ -92,9 +92,13 @@ def test_the_readme_has_each_primary_effect_with_its_seeds(study, system, conclu
 
 def test_the_measurements_have_the_published_range_of_each_systems_probe():
     members = StudyRecord.load(PUBLISHED / "ted_future/study.json.gz").statistics
-    for system in ("transformer", "funmt", "funmt_forward_twin"):
-        bits = [member.probe.future_bits for member in members if member.system == system]
-        row = f"| `{system}` | {min(bits):.2f} to {max(bits):.2f} |"
+    bits = {
+        system: [member.probe.future_bits for member in members if member.system == system]
+        for system in ("transformer", "funmt", "funmt_forward_twin")
+    }
+    assert min(bits["funmt"] + bits["funmt_forward_twin"]) > max(bits["transformer"])
+    for system, each in bits.items():
+        row = f"| `{system}` | {min(each):.2f} to {max(each):.2f} |"
         assert row in text_of("docs/measurements.md")
     [claim] = read_csv(PUBLISHED / "papers/funmt/evidence.csv", id="future_iwslt14")
     assert effect_of(claim).replace(" (", " bits (") in text_of("docs/measurements.md")
